@@ -1,0 +1,1 @@
+//! Devices, matrices, ragged batches and counter-based randomness for the nuggets kernels.

@@ -1,0 +1,1 @@
+//! Linear layers, lookups, dropout, losses and Adam for nuggets.

@@ -1,0 +1,1 @@
+//! The DLRNN and FBRNN event detectors, their trainer and their checkpoints.

@@ -1,0 +1,1 @@
+//! Fast recurrent and embedding kernels, and event detectors built from them.

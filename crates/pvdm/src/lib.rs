@@ -1,0 +1,1 @@
+//! PV-DM document vectors on SIMD kernels.

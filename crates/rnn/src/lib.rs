@@ -1,0 +1,1 @@
+//! Fused LSTM and GRU kernels for ragged batches, forward and backward.

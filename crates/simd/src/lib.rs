@@ -1,0 +1,1 @@
+//! The CPU device of nuggets: instruction-set tokens, vector maths, packed GEMM and threads.

@@ -1,0 +1,1 @@
+//! Documents, tokens, corpus formats and scorers for event detection.

@@ -1,0 +1,1 @@
+//! Conformance across devices, gradient checks and end-to-end tests.
