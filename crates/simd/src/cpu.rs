@@ -1,0 +1,101 @@
+use std::num::NonZero;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use nuggets_core::{Error, Precision, Result, require};
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::{Isa, Simd, Token};
+
+const MAX_THREADS: usize = 1024;
+
+/// The CPU as a device: an instruction set, a precision and a pool of threads.
+#[derive(Clone, Debug)]
+pub struct Cpu {
+    isa: Isa,
+    precision: Precision,
+    token: Token,
+    pool: Arc<ThreadPool>,
+}
+
+nuggets_core::host_device!(
+    Cpu,
+    f32,
+    fn enter<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
+        self.pool.install(work)
+    }
+);
+
+impl Cpu {
+    /// All cores, with the best instruction set that they have.
+    pub fn new(precision: Precision) -> Result<Self> {
+        Self::with(Isa::best(), precision, Self::cores())
+    }
+
+    /// A chosen instruction set and thread count. Fails if this CPU lacks the instructions.
+    pub fn with(isa: Isa, precision: Precision, threads: usize) -> Result<Self> {
+        require!((1..=MAX_THREADS).contains(&threads), "the thread count must be 1 to {MAX_THREADS}, not {threads}");
+        let token = Token::new(isa, precision)
+            .ok_or_else(|| Error::Device(format!("this CPU lacks {isa}; the best that it has is {}", Isa::best())))?;
+        let pool =
+            ThreadPoolBuilder::new().num_threads(threads).thread_name(|index| format!("nuggets-{index}")).build();
+        let pool = pool.map_err(|cause| Error::Device(format!("cannot start {threads} threads: {cause}")))?;
+        Ok(Self { isa, precision, token, pool: Arc::new(pool) })
+    }
+
+    /// How many threads this process can run at once.
+    pub fn cores() -> usize {
+        std::thread::available_parallelism().map_or(1, NonZero::get)
+    }
+
+    /// The instruction set in use.
+    pub fn isa(&self) -> Isa {
+        self.isa
+    }
+
+    /// The precision of matrix products.
+    pub fn precision(&self) -> Precision {
+        self.precision
+    }
+
+    /// The number of threads.
+    pub fn threads(&self) -> usize {
+        self.pool.current_num_threads()
+    }
+
+    #[doc(hidden)]
+    pub fn token(&self) -> Token {
+        self.token
+    }
+
+    /// Runs `work`, which must be `#[inline(always)]`, on every task, with the instructions of `s` enabled.
+    ///
+    /// Each thread takes the next task when it is free. A lone task runs on the calling thread.
+    pub fn for_each<S: Simd, T>(
+        &self,
+        s: S,
+        tasks: impl IntoIterator<Item = T, IntoIter: Send>,
+        work: impl Fn(T) + Sync,
+    ) {
+        let tasks = tasks.into_iter();
+        let workers = self.threads().min(tasks.size_hint().1.unwrap_or(usize::MAX));
+        let queue = Mutex::new(tasks);
+        let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+        self.fan_out(workers, &|| {
+            while let Some(task) = next() {
+                s.vectorized(
+                    #[inline(always)]
+                    || work(task),
+                );
+            }
+        });
+    }
+
+    /// Runs `drain` on `workers` threads. Joins keep their jobs on the stack, so nothing is allocated.
+    fn fan_out(&self, workers: usize, drain: &(dyn Fn() + Sync)) {
+        if workers <= 1 {
+            drain();
+        } else {
+            self.pool.join(|| self.fan_out(workers / 2, drain), || self.fan_out(workers - workers / 2, drain));
+        }
+    }
+}

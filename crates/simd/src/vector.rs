@@ -1,0 +1,118 @@
+use std::ops::{Add, AddAssign, Div, Mul, Sub};
+
+use crate::Simd;
+
+/// Lanes in a vector on every instruction set: one cache line of f32. So no memory layout depends on the CPU.
+pub const LANES: usize = 16;
+
+/// How many vectors cover `len` values.
+#[inline(always)]
+pub const fn blocks(len: usize) -> usize {
+    len.div_ceil(LANES)
+}
+
+/// Sixteen f32 lanes. Arithmetic operators take vectors and plain numbers alike.
+#[derive(Clone, Copy)]
+pub struct Vector<S: Simd> {
+    pub(crate) s: S,
+    pub(crate) raw: S::Raw,
+}
+
+impl<S: Simd> Vector<S> {
+    #[inline(always)]
+    pub(crate) fn new(s: S, raw: S::Raw) -> Self {
+        Self { s, raw }
+    }
+
+    /// Writes the lanes to the start of `values`, or as many as fit.
+    #[inline(always)]
+    pub fn store(self, values: &mut [f32]) {
+        match values.first_chunk_mut() {
+            Some(lanes) => *lanes = self.to_array(),
+            None => self.s.store_part(self.raw, values),
+        }
+    }
+
+    /// The lanes.
+    #[inline(always)]
+    pub fn to_array(self) -> [f32; LANES] {
+        bytemuck::cast(self.raw)
+    }
+
+    /// `self * factor + term`, fused where the CPU can.
+    #[inline(always)]
+    pub fn mul_add(self, factor: Self, term: Self) -> Self {
+        Self::new(self.s, self.s.mul_add(self.raw, factor.raw, term.raw))
+    }
+
+    /// The square root of each lane.
+    #[inline(always)]
+    pub fn sqrt(self) -> Self {
+        Self::new(self.s, self.s.sqrt(self.raw))
+    }
+
+    /// The size of each lane.
+    #[inline(always)]
+    pub fn abs(self) -> Self {
+        Self::new(self.s, self.s.and(self.raw, self.s.broadcast(f32::from_bits(u32::MAX >> 1))))
+    }
+
+    /// Each lane limited to `low..=high`. NaN stays NaN.
+    #[inline(always)]
+    pub fn clamp(self, low: f32, high: f32) -> Self {
+        let s = self.s;
+        Self::new(s, s.min(s.broadcast(high), s.max(s.broadcast(low), self.raw)))
+    }
+
+    /// `self`, but zero in the lanes where `test < limit`.
+    #[inline(always)]
+    pub fn zero_where_less(self, test: Self, limit: f32) -> Self {
+        Self::new(self.s, self.s.zero_where_less(test.raw, self.s.broadcast(limit), self.raw))
+    }
+
+    /// The sum of the lanes.
+    #[inline(always)]
+    pub fn sum(self) -> f32 {
+        self.s.sum(self.raw)
+    }
+}
+
+macro_rules! operators {
+    ($($operator:ident::$method:ident),*) => {$(
+        impl<S: Simd> $operator for Vector<S> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                Self::new(self.s, self.s.$method(self.raw, other.raw))
+            }
+        }
+
+        impl<S: Simd> $operator<f32> for Vector<S> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: f32) -> Self {
+                self.$method(self.s.splat(other))
+            }
+        }
+
+        impl<S: Simd> $operator<Vector<S>> for f32 {
+            type Output = Vector<S>;
+
+            #[inline(always)]
+            fn $method(self, other: Vector<S>) -> Vector<S> {
+                other.s.splat(self).$method(other)
+            }
+        }
+    )*};
+}
+
+operators!(Add::add, Sub::sub, Mul::mul, Div::div);
+
+impl<S: Simd> AddAssign for Vector<S> {
+    #[inline(always)]
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}
