@@ -11,6 +11,8 @@
 //! # Ok::<(), nuggets_core::Error>(())
 //! ```
 
+pub mod check;
+
 mod array;
 mod device;
 mod error;
