@@ -39,9 +39,9 @@ pub enum Error {
 }
 
 impl Error {
-    /// An input or output failure on `path`.
+    /// An input or output failure on `path`. A cause that names its file already is passed on as it is.
     pub fn io(path: &Path, cause: io::Error) -> Self {
-        Self::Io { path: path.into(), cause }
+        cause.downcast().unwrap_or_else(|cause| Self::Io { path: path.into(), cause })
     }
 
     pub(crate) fn in_file(path: &Path, cause: impl Into<String>) -> Self {

@@ -52,6 +52,20 @@ impl<'a> IndexedText<'a> {
         Self { text, offsets: text.char_indices().map(|(offset, _)| offset).chain([text.len()]).collect() }
     }
 
+    pub fn as_str(&self) -> &'a str {
+        self.text
+    }
+
+    /// The number of code points.
+    pub fn len(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    /// The text of `pieces` joined by spaces, as labels quote a trigger.
+    pub fn quote(&self, pieces: &[Span]) -> Option<String> {
+        Some(pieces.iter().map(|&piece| self.get(piece)).collect::<Option<Vec<_>>>()?.join(" "))
+    }
+
     /// The text of `span`, unless that is reversed or out of range.
     pub fn get(&self, span: Span) -> Option<&'a str> {
         self.text.get(*self.offsets.get(span.start)?..*self.offsets.get(span.end)?)

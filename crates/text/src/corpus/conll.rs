@@ -1,0 +1,131 @@
+//! CoNLL columns: a token a line with its tag last, and a blank line between sentences.
+
+use super::ReadSummary;
+use super::tags::{Tag, TagDecoder, is_certain_tag};
+use crate::input::{Input, stem};
+use crate::wording::{counted, excerpt};
+use crate::{Document, GivenToken, Result, Span};
+
+const DOCUMENT_START: &str = "-DOCSTART-";
+
+/// Whether text that starts with `head` is columns: most of its lines end in a tag.
+pub(super) fn recognises(head: &str) -> bool {
+    let rows: Vec<_> = head.lines().map(fields).filter(|row| !row.is_empty()).collect();
+    let tagged = rows.iter().filter(|row| matches!(row[..], [_, .., tag] if is_certain_tag(tag))).count();
+    rows.len() >= 2 && 2 * tagged > rows.len()
+}
+
+/// Tabs separate the fields if there are any, so that a token may hold a space.
+fn fields(line: &str) -> Vec<&str> {
+    let line = line.trim_ascii();
+    let separator = if line.contains('\t') { '\t' } else { ' ' };
+    line.split(separator).map(str::trim_ascii).filter(|field| !field.is_empty()).collect()
+}
+
+/// Reads the documents of one file.
+pub(super) struct Reader {
+    input: Input,
+    /// How many the first token has, and so all must have.
+    columns: Option<usize>,
+    /// Documents are numbered only in a file that marks their starts.
+    is_divided: bool,
+    documents: usize,
+}
+
+impl Reader {
+    pub fn new(input: Input) -> Self {
+        Self { input, columns: None, is_divided: false, documents: 0 }
+    }
+
+    pub fn read(&mut self, summary: &mut ReadSummary) -> Result<Option<Document>> {
+        let mut draft = Draft::default();
+        while let Some(line) = self.input.next_line()? {
+            let row = fields(&line);
+            if line.contains('\r') {
+                return Err(self.input.error("a carriage return stands inside the line; save with LF or CRLF endings"));
+            } else if line.trim().is_empty() {
+                draft.end_sentence();
+            } else if row[0].starts_with(DOCUMENT_START) {
+                self.is_divided = true;
+                if !draft.text.is_empty() {
+                    break;
+                }
+            } else if !self.is_remark(&line, &row) {
+                self.check_columns(&line, &row)?;
+                draft.push(&row, summary);
+            }
+        }
+        if draft.text.is_empty() {
+            return Ok(None);
+        }
+        self.documents += 1;
+        let name = stem(self.input.path());
+        Ok(Some(draft.finish(if self.is_divided { format!("{name}-{}", self.documents) } else { name })))
+    }
+
+    /// A comment or the columns' titles, as opposed to the token `#` or a hashtag.
+    fn is_remark(&self, line: &str, row: &[&str]) -> bool {
+        let last = row[row.len() - 1];
+        if line.starts_with('#') {
+            let fits = self.columns.is_none_or(|columns| columns == row.len());
+            let is_token = line.trim().contains('\t') || fits && is_certain_tag(last);
+            return !is_token;
+        }
+        self.columns.is_none() && matches!(&*last.to_lowercase(), "tag" | "tags" | "label" | "labels")
+    }
+
+    fn check_columns(&mut self, line: &str, row: &[&str]) -> Result<()> {
+        let columns = *self.columns.get_or_insert(row.len());
+        if row.len() < 2 {
+            return Err(self.input.error(format!("expected a token and its tag, found {}", excerpt(line))));
+        }
+        if row.len() != columns {
+            let found = counted(row.len(), "column");
+            return Err(self.input.error(format!("{} has {found}, but the first token has {columns}", excerpt(line))));
+        }
+        Ok(())
+    }
+}
+
+/// A document in the making. Its text has a space between tokens and a newline between sentences.
+#[derive(Default)]
+struct Draft {
+    text: String,
+    /// The length of `text` in code points.
+    length: usize,
+    sentences: Vec<Vec<GivenToken>>,
+    sentence: Vec<GivenToken>,
+    tags: TagDecoder,
+}
+
+impl Draft {
+    fn push(&mut self, row: &[&str], summary: &mut ReadSummary) {
+        if !self.text.is_empty() {
+            self.text.push(if self.sentence.is_empty() { '\n' } else { ' ' });
+            self.length += 1;
+        }
+        let span = Span::new(self.length, self.length + row[0].chars().count());
+        self.text.push_str(row[0]);
+        self.length = span.end;
+        let part_of_speech = (row.len() > 2 && is_part_of_speech(row[1])).then(|| row[1].into());
+        self.sentence.push(GivenToken { span, part_of_speech });
+        self.tags.push(span, Tag::parse(row[row.len() - 1]), summary);
+    }
+
+    fn end_sentence(&mut self) {
+        self.tags.close();
+        if !self.sentence.is_empty() {
+            self.sentences.push(std::mem::take(&mut self.sentence));
+        }
+    }
+
+    fn finish(mut self, id: String) -> Document {
+        self.end_sentence();
+        Document { id, text: self.text, events: self.tags.events, given_sentences: self.sentences }
+    }
+}
+
+/// The second column may also hold lemmas, offsets, other tags or a placeholder.
+fn is_part_of_speech(field: &str) -> bool {
+    field != "_" && !is_certain_tag(field) && !field.contains(|c: char| c.is_lowercase() || c.is_numeric())
+}
