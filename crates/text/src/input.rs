@@ -63,13 +63,7 @@ impl Input {
     pub(crate) fn next_line_bytes(&mut self, line: &mut Vec<u8>) -> Result<bool> {
         line.clear();
         self.line_number += 1;
-        let length = (&mut self.reader).take(MAX_TEXT_BYTES).read_until(b'\n', line);
-        let length = length.map_err(|cause| self.error(cause.to_string()))?;
-        if length as u64 == MAX_TEXT_BYTES {
-            return Err(self.error(format!("the line is longer than {} MiB", MAX_TEXT_BYTES >> 20)));
-        }
-        while line.pop_if(|byte| matches!(byte, b'\n' | b'\r')).is_some() {}
-        Ok(length > 0)
+        read_line(&mut self.reader, line).map_err(|cause| self.error(cause.to_string()))
     }
 
     /// All of the text, line endings as they are.
@@ -116,6 +110,27 @@ impl BufRead for Input {
     fn consume(&mut self, amount: usize) {
         self.reader.consume(amount);
     }
+}
+
+/// Like `read_until`, but LF, CRLF and CR all end a line, and its length is limited.
+fn read_line(reader: &mut dyn BufRead, line: &mut Vec<u8>) -> io::Result<bool> {
+    while (line.len() as u64) < MAX_TEXT_BYTES {
+        let buffer = reader.fill_buf()?;
+        if buffer.is_empty() {
+            return Ok(!line.is_empty());
+        }
+        let length = memchr::memchr2(b'\n', b'\r', buffer).unwrap_or(buffer.len());
+        let ending = buffer.get(length).copied();
+        line.extend_from_slice(&buffer[..length]);
+        reader.consume(length + usize::from(ending.is_some()));
+        if ending == Some(b'\r') && reader.fill_buf()?.starts_with(b"\n") {
+            reader.consume(1);
+        }
+        if ending.is_some() {
+            return Ok(true);
+        }
+    }
+    Err(io::Error::other(format!("the line is longer than {} MiB", MAX_TEXT_BYTES >> 20)))
 }
 
 /// Names the kinds of file that get passed by mistake, from their first bytes.

@@ -22,7 +22,15 @@ pub(crate) fn split(text: &str) -> Vec<Vec<Token<'_>>> {
     starts.extend([0, tokens.len()]);
     starts.sort_unstable();
     starts.dedup();
-    starts.windows(2).map(|bounds| tokens[bounds[0]..bounds[1]].to_vec()).collect()
+    let mut sentences: Vec<Vec<_>> = Vec::new();
+    for sentence in starts.windows(2).map(|bounds| &tokens[bounds[0]..bounds[1]]) {
+        match sentences.last_mut() {
+            // Stray punctuation is no sentence of its own.
+            Some(previous) if !sentence.iter().any(|token| is_word(token.text)) => previous.extend(sentence),
+            _ => sentences.push(sentence.to_vec()),
+        }
+    }
+    sentences
 }
 
 /// Drops empty sentences and cuts overlong ones.
@@ -45,14 +53,15 @@ pub(crate) fn cut_to_limit<'a>(sentences: impl IntoIterator<Item = Vec<Token<'a>
 
 /// Whether the punctuation at the end of `before` closes a sentence, given the token after it.
 fn follows_final_mark(before: &[Token], next: &Token) -> bool {
-    let closers = before.iter().rev().take(3).take_while(|token| is_closer(token.text)).count();
+    let closes = |pair: &&[Token]| touch(&pair[0], &pair[1]) && is_closer(pair[1].text);
+    let closers = before.windows(2).rev().take(3).take_while(closes).count();
     let [.., word, mark] = &before[..before.len() - closers] else { return false };
     if !mark.text.starts_with(['.', '!', '?', '…']) || matches!(next.text, "," | ";" | ":" | "." | ")" | "]" | "”")
     {
         return false;
     }
     let is_period = mark.text == ".";
-    if before[before.len() - 1].span.end == next.span.start {
+    if touch(&before[before.len() - 1], next) {
         // Scraped text loses spaces, as in "was stolen.The bank".
         return is_period && word.text.len() > 1 && next.text.len() > 1 && is_typical_opener(next.text);
     }
@@ -67,6 +76,10 @@ fn follows_final_mark(before: &[Token], next: &Token) -> bool {
         return !(is_lower_case(next.text) && word.text.len() <= 4 && is_word(word.text));
     }
     !is_lower_case(next.text)
+}
+
+fn touch(left: &Token, right: &Token) -> bool {
+    left.span.end == right.span.start
 }
 
 fn is_closer(token: &str) -> bool {
@@ -93,7 +106,7 @@ fn is_typical_opener(token: &str) -> bool {
 fn starts_by_layout(text: &str, tokens: &[Token]) -> Vec<usize> {
     let mut starts = Vec::new();
     let (mut previous, mut first, mut line_end): (&[Token], _, _) = (&[], 0, 0);
-    for line in text.split_inclusive(['\n', '\u{2029}']) {
+    for line in lines_with_endings(text) {
         line_end += line.chars().count();
         let length = tokens[first..].iter().take_while(|token| token.span.start < line_end).count();
         let current = &tokens[first..first + length];
@@ -103,6 +116,10 @@ fn starts_by_layout(text: &str, tokens: &[Token]) -> Vec<usize> {
         (previous, first) = (current, first + length);
     }
     starts
+}
+
+fn lines_with_endings(text: &str) -> impl Iterator<Item = &str> {
+    text.split_inclusive(if text.contains('\n') { '\n' } else { '\r' })
 }
 
 /// Whether `line` runs on into `next_line`.

@@ -4,13 +4,13 @@ use super::ReadSummary;
 use super::tags::{Tag, TagDecoder, is_certain_tag};
 use crate::input::{Input, stem};
 use crate::wording::{counted, excerpt};
-use crate::{Document, GivenToken, Result, Span};
+use crate::{Document, Error, GivenToken, Result, Span};
 
 const DOCUMENT_START: &str = "-DOCSTART-";
 
 /// Whether text that starts with `head` is columns: most of its lines end in a tag.
 pub(super) fn recognises(head: &str) -> bool {
-    let rows: Vec<_> = head.lines().map(fields).filter(|row| !row.is_empty()).collect();
+    let rows: Vec<_> = head.split(['\n', '\r']).map(fields).filter(|row| !row.is_empty()).collect();
     let tagged = rows.iter().filter(|row| matches!(row[..], [_, .., tag] if is_certain_tag(tag))).count();
     rows.len() >= 2 && 2 * tagged > rows.len()
 }
@@ -19,7 +19,18 @@ pub(super) fn recognises(head: &str) -> bool {
 fn fields(line: &str) -> Vec<&str> {
     let line = line.trim_ascii();
     let separator = if line.contains('\t') { '\t' } else { ' ' };
-    line.split(separator).map(str::trim_ascii).filter(|field| !field.is_empty()).collect()
+    let fields: Vec<_> = line.split(separator).map(str::trim_ascii).filter(|field| !field.is_empty()).collect();
+    // Spreadsheets and data frames quote either every field, or only the token `"`.
+    let is_all_quoted = fields.iter().all(|field| unquote(field).is_some());
+    let plain = |field| match field {
+        r#""""""# => "\"",
+        _ => unquote(field).filter(|_| is_all_quoted).unwrap_or(field),
+    };
+    fields.into_iter().map(plain).collect()
+}
+
+fn unquote(field: &str) -> Option<&str> {
+    field.strip_prefix('"')?.strip_suffix('"').filter(|inner| !inner.is_empty())
 }
 
 /// Reads the documents of one file.
@@ -30,20 +41,20 @@ pub(super) struct Reader {
     /// Documents are numbered only in a file that marks their starts.
     is_divided: bool,
     documents: usize,
+    /// Any word passes for a bare tag, so only an `O` or a prefix shows that the last column holds tags.
+    has_tags: bool,
 }
 
 impl Reader {
     pub fn new(input: Input) -> Self {
-        Self { input, columns: None, is_divided: false, documents: 0 }
+        Self { input, columns: None, is_divided: false, documents: 0, has_tags: false }
     }
 
     pub fn read(&mut self, summary: &mut ReadSummary) -> Result<Option<Document>> {
         let mut draft = Draft::default();
         while let Some(line) = self.input.next_line()? {
             let row = fields(&line);
-            if line.contains('\r') {
-                return Err(self.input.error("a carriage return stands inside the line; save with LF or CRLF endings"));
-            } else if line.trim().is_empty() {
+            if line.trim().is_empty() {
                 draft.end_sentence();
             } else if row[0].starts_with(DOCUMENT_START) {
                 self.is_divided = true;
@@ -52,11 +63,16 @@ impl Reader {
                 }
             } else if !self.is_remark(&line, &row) {
                 self.check_columns(&line, &row)?;
+                self.has_tags |= is_certain_tag(row[row.len() - 1]);
                 draft.push(&row, summary);
             }
         }
         if draft.text.is_empty() {
             return Ok(None);
+        }
+        if let ([first, _, ..], false) = (&draft.tags.events[..], self.has_tags) {
+            let cause = format!("the last column should hold tags such as O or B-Attack, not {}", excerpt(&first.kind));
+            return Err(Error::in_file(self.input.path(), cause));
         }
         self.documents += 1;
         let name = stem(self.input.path());

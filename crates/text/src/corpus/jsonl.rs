@@ -83,7 +83,8 @@ fn parse(line: &str, summary: &mut ReadSummary) -> Result<Document, String> {
     if !line.trim_start().starts_with('{') {
         return Err(EXPECTED.into());
     }
-    let record: Record = serde_json::from_str(line).map_err(|error| format!("{}; {EXPECTED}", describe(&error)))?;
+    let record: Record = serde_json::from_str(line)
+        .map_err(|error| if error.is_eof() { format!("{}; {EXPECTED}", describe(&error)) } else { describe(&error) })?;
     let aligner = Aligner::new(&record.text);
     let events = record.events.into_iter().flatten().map(|event| {
         let pieces = event.fragments.filter(|fragments| !fragments.is_empty());

@@ -83,21 +83,15 @@ struct Line<'a> {
 }
 
 fn read_lines(file: &Path) -> Result<Vec<Line<'_>>> {
-    let text = Input::open(file)?.into_text()?;
+    let mut input = Input::open(file)?;
     let mut lines = Vec::new();
-    for (number, line) in
-        (1..).zip(text.lines()).flat_map(|(number, line)| line.split('\r').map(move |line| (number, line)))
-    {
-        let (id, body) = first_field(line);
+    while let Some(line) = input.next_line()? {
+        let (id, body) = first_field(&line);
         let is_numbered = id.starts_with(['T', 'E', 'R', 'A', 'M', 'N']) && id.contains(|c: char| c.is_ascii_digit());
         if is_numbered {
-            lines.push(Line { id: id.into(), body: body.into(), file, number });
+            lines.push(Line { id: id.into(), body: body.into(), file, number: input.line_number() });
         } else if !id.is_empty() && !id.starts_with(['#', '*']) {
-            return Err(Error::on_line(
-                file,
-                number,
-                format!("expected an id such as T1 or E1, found {}", excerpt(id)),
-            ));
+            return Err(input.error(format!("expected an id such as T1 or E1, found {}", excerpt(id))));
         }
     }
     Ok(lines)

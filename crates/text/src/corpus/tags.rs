@@ -31,7 +31,7 @@ pub(super) fn is_certain_tag(field: &str) -> bool {
 }
 
 fn is_outside(tag: &str) -> bool {
-    matches!(tag, "O" | "o" | "0" | "_" | "-")
+    matches!(tag, "O" | "_" | "-")
 }
 
 /// Splits at the first hyphen only, as in `B-End-Position`. A prefix alone has the type `Event`.

@@ -59,7 +59,7 @@ fn trailing_numbers(line: &str) -> usize {
 
 /// Raw floats hardly ever look like two printed numbers. They can look like one, so then the name decides.
 fn is_binary(records: &[u8], dimensions: usize, path: &Path) -> bool {
-    let line = records.trim_ascii_start().split(|&byte| byte == b'\n').next().unwrap_or_default();
+    let line = records.trim_ascii_start().split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
     let fields = || line.split(u8::is_ascii_whitespace).filter(|field| !field.is_empty()).skip(1);
     let numbers = fields().filter(|field| field.iter().all(|byte| b"0123456789+-.,eE".contains(byte))).count();
     let is_printable = |field: &[u8]| str::from_utf8(field).is_ok_and(|field| !field.contains(char::is_control));

@@ -1,0 +1,187 @@
+//! Each corpus format, with its traps.
+
+use nuggets_text::{Document, Event, Span, write_jsonl};
+use proptest::prelude::*;
+
+use crate::support::{Folder, assert_fails, read, saved_forms, seeded, triggers};
+
+const TEXT: &str = "Zoë was\nbroken into.\n";
+const BRAT: &str = "T1\tAttack 8 19\tbroken into\nT2\tPerson 0 3\tZoë\nE1\tAttack:T1 Target:T2\n";
+const COLUMNS: &str = "Zoë\tNNP\tO\nwas\tVBD\tO\nbroken\tVBN\tB-Attack\ninto\tIN\tI-Attack\n\nHelp\tVB\tO\n";
+const NATIVE: &str = r#"{"id": 7, "text": "Zoë was broken into.", "events": [{"start": 8, "end": 19, "type": "Attack"}]}
+"#;
+
+fn casie(content: &str, nuggets: &[(usize, usize, &str)]) -> String {
+    let events = nuggets.iter().map(|(start, end, text)| {
+        serde_json::json!({"subtype": "Attack", "nugget": {"startOffset": start, "endOffset": end, "text": text}})
+    });
+    let hopper = serde_json::json!([{"events": events.collect::<Vec<_>>()}]);
+    format!("{:#}", serde_json::json!({"content": content, "cyberevent": {"hopper": hopper}}))
+}
+
+fn only_document(files: &[(&str, &str)]) -> Document {
+    let [document] = Folder::with(files).read().unwrap().0.try_into().unwrap();
+    document
+}
+
+fn round_trip(document: &Document) -> Document {
+    let mut line = Vec::new();
+    write_jsonl(&mut line, document).unwrap();
+    only_document(&[("d.jsonl", str::from_utf8(&line).unwrap())])
+}
+
+#[test]
+fn every_format_reads_the_same_however_it_was_saved() {
+    let casie = casie(TEXT, &[(8, 19, "broken into")]);
+    for (name, contents, companions) in [
+        ("d.jsonl", NATIVE, &[][..]),
+        ("d.json", NATIVE, &[]),
+        ("d.json.gz", &casie, &[]),
+        ("d.conll", COLUMNS, &[]),
+        ("d.txt", COLUMNS, &[]),
+        ("d.ann", BRAT, &[("d.txt", TEXT)]),
+        ("d.txt.gz", TEXT, &[("d.ann", BRAT)]),
+    ] {
+        for bytes in saved_forms(contents) {
+            let folder = Folder::with(companions);
+            folder.write(name, &bytes);
+            let found: Vec<_> = folder.read().unwrap().0.iter().flat_map(triggers).collect();
+            assert_eq!(found, ["Attack:broken into"], "{name}: {bytes:?}");
+        }
+    }
+}
+
+#[test]
+fn wrong_offsets_are_realigned_only_where_that_is_unambiguous() {
+    let nuggets = [(6, 11, "stole"), (5, 10, "stole"), (19, 22, "hit"), (0, 4, "gone")];
+    let (documents, summary) =
+        Folder::with(&[("9.json", &casie("They stole it; hit and hit.", &nuggets))]).read().unwrap();
+    assert_eq!(documents[0].events, [Event::new(Span::new(5, 10), "Attack")]);
+    let line = summary.to_string();
+    assert!(
+        line.starts_with("1 document, 1 event; 1 label realigned; 1 repeated label merged; 2 labels dropped"),
+        "{line}"
+    );
+    assert!(line.contains("9.json: the span 19..22 holds \"and\""), "{line}");
+}
+
+#[test]
+fn offsets_in_other_units_are_recounted() {
+    for (line, units) in [("🙂\n", 3), ("é\n", 3), ("a\r\n", 2), ("a\n", 3), ("🙂\r\n", 3)] {
+        let (text, start) = (line.repeat(100) + "hit", 100 * units);
+        let document = only_document(&[("d.txt", &text), ("d.ann", &format!("T1\tAttack {start} {}\thit", start + 3))]);
+        assert_eq!(triggers(&document), ["Attack:hit"]);
+    }
+}
+
+#[test]
+fn standoff_triggers_are_the_spans_that_events_name() {
+    let document = only_document(&[
+        ("d.txt", "Cells shut it down"),
+        ("d.a1", "T1\tCell 0 5\tCells\n"),
+        (
+            "d.a2",
+            "E1\tStop:T2\nE2\tStop:T2\nE3\tDeath:T2\n*\tEquiv T1 T1\nT2\tStop 6 10;14 18\tshut down\nM1\tNegation E1",
+        ),
+    ]);
+    assert_eq!(triggers(&document), ["Death:shut it down", "Stop:shut it down"]);
+    assert_eq!(document.events[0].fragments, [Span::new(6, 10), Span::new(14, 18)]);
+    assert_eq!(round_trip(&document), document);
+}
+
+#[test]
+fn spans_alone_are_triggers_only_in_a_corpus_without_event_lines() {
+    let folder = Folder::with(&[("a.txt", "Ann ran"), ("a.ann", "T1\tEVENT 4 7\tran")]);
+    assert_eq!(triggers(&folder.read().unwrap().0[0]), ["EVENT:ran"]);
+    folder.write("b.txt", TEXT);
+    folder.write("b.ann", BRAT);
+    assert_eq!(read(&[folder.path("a.txt")]).unwrap().0[0].events, []);
+}
+
+#[test]
+fn all_tagging_schemes_decode() {
+    for (tags, expected) in [
+        ("B-End-Position I-End-Position B-End-Position O", "End-Position:a b, End-Position:c"),
+        ("B-X L-X U-X U-Y", "X:a b, X:c, Y:d"),
+        ("S-X B-X I-X E-X", "X:a, X:b c d"),
+        ("O I-X I-X I-Y", "X:b c, Y:d"),
+        ("EVENT EVENT O End-Org", "EVENT:a, EVENT:b, End-Org:d"),
+    ] {
+        let rows: String = ('a'..).zip(tags.split(' ')).map(|(token, tag)| format!("{token} {tag}\n")).collect();
+        assert_eq!(triggers(&only_document(&[("d.conll", &rows)])).join(", "), expected);
+    }
+}
+
+#[test]
+fn columns_tell_tokens_from_markup() {
+    let rows = "# made up\ntoken tag\n-DOCSTART- -X- O\n\n# O\n\" O\n\"\"\"\" O\nran B-X\n\n\"on\" \"I-X\"\n-DOCSTART-\nEnd O\n";
+    let (documents, summary) = Folder::with(&[("d.conll", rows)]).read().unwrap();
+    let texts: Vec<_> = documents.iter().map(|document| (&*document.id, &*document.text)).collect();
+    assert_eq!(texts, [("d-1", "# \" \" ran\non"), ("d-2", "End")]);
+    assert_eq!(triggers(&documents[0]), ["X:ran", "X:on"]);
+    assert_eq!(summary.repaired_tags, 1);
+}
+
+#[test]
+fn given_tokens_survive_the_native_format() {
+    let document = round_trip(&only_document(&[("d.tsv", "New York\tNNP\tO\nco-op\tNN\tO\n.\t.\tO\nOpen\t_\tO\n")]));
+    let [sentence] = document.sentences().try_into().unwrap();
+    let tokens: Vec<_> = sentence.iter().map(|token| (token.text, token.part_of_speech)).collect();
+    assert_eq!(tokens, [("New York", Some("NNP")), ("co-op", Some("NN")), (".", Some(".")), ("Open", None)]);
+}
+
+#[test]
+fn errors_name_the_file_the_line_and_the_cause() {
+    let tokens = r#"{"id": "a", "text": "x", "sentence_tokens": [[{"start": 0, "end": 2}]]}"#;
+    for (name, contents, expected) in [
+        ("e.jsonl", "\n{\"id\": \"a\"}", "e.jsonl, line 2: missing field `text`"),
+        ("e.jsonl", "[1]", "e.jsonl, line 1: expected a whole document"),
+        ("e.jsonl", &NATIVE.repeat(2), "e.jsonl, line 2: the id \"7\" was already used in"),
+        ("e.jsonl", &NATIVE.replace("19", "99"), "line 1: the span 8..99 is outside the text"),
+        ("e.jsonl", &NATIVE.replace("19", "2"), "line 1: the span 8..2 ends before it starts"),
+        ("e.jsonl", tokens, "line 1: the token at 0..2"),
+        ("e.json", "{\"content\":\n3}", "e.json, line 2: not CASIE JSON: invalid type"),
+        ("e.conll", "a O\nb", "e.conll, line 2: expected a token and its tag"),
+        ("e.conll", "a O\nb c O", "e.conll, line 2: \"b c O\" has 3 columns"),
+        ("e.tsv", "O\tThey\nO\tran", "e.tsv: the last column should hold tags"),
+        ("e.txt", "PK\u{3}\u{4}", "e.txt: this is not text but a zip archive"),
+        ("e.ann", "", "e.ann: its text, e.txt, is missing"),
+        ("d.ann", "\nE1\tAttack:T9", "d.ann, line 2: the trigger T9 is not defined"),
+        ("d.ann", "T1\tAttack eight 19", "d.ann, line 1: expected a type, start and end"),
+        ("d.ann", "T1\tAttack 0 3\tfled", "d.ann, line 1: the span 0..3 holds \"Zoë\""),
+    ] {
+        assert_fails(Folder::with(&[("d.txt", TEXT), (name, contents)]).read(), expected);
+    }
+    let folder = Folder::with(&[]);
+    assert_fails(
+        read(&[folder.write("latin.txt", b"fine\ncaf\xe9")]),
+        "latin.txt, line 2: the text is not valid UTF-8",
+    );
+    let gzip = saved_forms(NATIVE).pop().unwrap();
+    assert_fails(read(&[folder.write("cut.jsonl.gz", &gzip[..gzip.len() - 9])]), "cut.jsonl.gz");
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn the_native_format_round_trips(id in ".*", before in "(?s).*", trigger in "\\w+", score in 0f32..1.0) {
+        let mut document = Document::new(id, format!("{before}{trigger}"));
+        let span = Span::new(before.chars().count(), document.text.chars().count());
+        document.events.push(Event { score: Some(score), ..Event::new(span, "Attack") });
+        prop_assert_eq!(round_trip(&document), document);
+    }
+
+    #[test]
+    fn damaged_files_give_sound_events_or_an_error(format in 0..3usize, at in 0..70usize, junk in "[0-9 \t\n;:#é\"-]{0,4}|9{19}") {
+        let (name, contents) = [("d.ann", BRAT), ("e.conll", COLUMNS), ("e.jsonl", NATIVE)][format];
+        let damaged: String = contents.chars().take(at).chain(junk.chars()).chain(contents.chars().skip(at + 1)).collect();
+        match Folder::with(&[("d.txt", TEXT), (name, &damaged)]).read() {
+            Err(error) => prop_assert!(error.to_string().contains(name)),
+            Ok((documents, _)) => for document in documents {
+                let length = document.text.chars().count();
+                prop_assert!(document.events.iter().all(|event| !event.span.is_empty() && event.span.end <= length));
+            },
+        }
+    }
+}
