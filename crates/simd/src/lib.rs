@@ -32,9 +32,11 @@ pub mod gemm;
 mod grid;
 mod isa;
 mod maths;
+mod shared;
 mod vector;
 
 pub use cpu::Cpu;
 pub use grid::{Grid, Prefetcher, Rows, RowsMut, Window};
 pub use isa::{Isa, Simd, Token};
+pub use shared::{Line, SharedRows};
 pub use vector::{LANES, Vector, blocks};

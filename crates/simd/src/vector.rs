@@ -75,6 +75,24 @@ impl<S: Simd> Vector<S> {
     pub fn sum(self) -> f32 {
         self.s.sum(self.raw)
     }
+
+    /// A vector whose lane `i` is the sum of `vectors[i]`. It takes 15 additions, where 16 separate sums take 64.
+    #[inline(always)]
+    pub fn sums(vectors: &[Self; LANES]) -> Self {
+        Self::halve::<1>(&Self::halve::<2>(&Self::halve::<4>(&Self::halve::<8>(vectors))))[0]
+    }
+
+    /// Packs `2 * N` vectors into `N`: each is folded to half its length, and interleaved with the one `N` further on.
+    #[inline(always)]
+    fn halve<const N: usize>(vectors: &[Self]) -> [Self; N] {
+        let s = vectors[0].s;
+        let mut packed = [vectors[0]; N];
+        for (index, packed) in packed.iter_mut().enumerate() {
+            let [low, high] = s.interleave(vectors[index].raw, vectors[index + N].raw);
+            packed.raw = s.add(low, high);
+        }
+        packed
+    }
 }
 
 macro_rules! operators {
@@ -114,5 +132,26 @@ impl<S: Simd> AddAssign for Vector<S> {
     #[inline(always)]
     fn add_assign(&mut self, other: Self) {
         *self = *self + other;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nuggets_core::Precision;
+
+    use super::*;
+    use crate::{Cpu, Isa, dispatch};
+
+    fn sums_of_rows<S: Simd>(s: S, rows: &[[f32; LANES]; LANES]) -> [f32; LANES] {
+        Vector::sums(&rows.map(|row| s.load(&row))).to_array()
+    }
+
+    #[test]
+    fn sixteen_sums_come_out_in_order() {
+        let rows = std::array::from_fn(|row| std::array::from_fn(|lane| (100 * row + lane * lane) as f32));
+        for isa in Isa::available() {
+            let found = dispatch!(Cpu::with(isa, Precision::F32, 1).unwrap(), s => sums_of_rows(s, &rows));
+            assert_eq!(found, rows.map(|row| row.iter().sum::<f32>()), "{isa}");
+        }
     }
 }

@@ -3,7 +3,7 @@ use std::arch::x86_64::*;
 use bytemuck::cast;
 use nuggets_core::Precision;
 
-use super::{Instructions, intrinsics};
+use super::{Instructions, intrinsics, line_moves};
 
 /// AVX2 with FMA. A vector is two registers.
 #[derive(Clone, Copy, Debug)]
@@ -42,6 +42,8 @@ impl Instructions for Avx2 {
         // SAFETY: `detect` found these features.
         unsafe { enabled(work) }
     }
+
+    line_moves!("avx", ymm_reg, [__m256; 2]);
 
     intrinsics! {
         fn broadcast(value: f32) -> Halves = [_mm256_set1_ps(value); 2];

@@ -3,7 +3,7 @@ use std::arch::x86_64::*;
 use bytemuck::cast;
 use nuggets_core::Precision;
 
-use super::{Instructions, intrinsics};
+use super::{Instructions, intrinsics, line_moves};
 use crate::LANES;
 
 /// AVX-512. With `PAIRS`, matrix products use `vdpbf16ps` on two bf16 operands a word.
@@ -53,6 +53,8 @@ macro_rules! common {
             // SAFETY: `detect` found these features.
             unsafe { enabled(work) }
         }
+
+        line_moves!("avx512f", zmm_reg, [__m512; 1]);
 
         intrinsics! {
             fn broadcast(value: f32) -> __m512 = _mm512_set1_ps(value);

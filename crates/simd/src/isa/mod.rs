@@ -10,7 +10,7 @@ use bytemuck::Pod;
 use nuggets_core::Precision;
 use strum::VariantArray;
 
-use crate::{LANES, Vector};
+use crate::{LANES, Line, Vector};
 
 /// An instruction set that the kernels are compiled for, from slowest to fastest.
 #[derive(
@@ -164,6 +164,21 @@ pub trait Instructions: Copy + Send + Sync + 'static {
         values.copy_from_slice(&bytemuck::cast::<_, [f32; LANES]>(a)[..values.len()]);
     }
 
+    /// Reads a line as 16 relaxed atomic loads would.
+    #[inline(always)]
+    fn load_line(self, line: &Line) -> Self::Raw {
+        bytemuck::cast(line.get())
+    }
+
+    /// Writes a line as 16 relaxed atomic stores would.
+    #[inline(always)]
+    fn store_line(self, a: Self::Raw, line: &Line) {
+        line.set(bytemuck::cast(a));
+    }
+
+    #[inline(always)]
+    fn prefetch_line(self, _line: &Line, _to_write: bool) {}
+
     /// `sums` plus the products of the operands in each word of `a` and `b`.
     #[inline(always)]
     fn dot(self, a: Self::Raw, b: Self::Raw, sums: Self::Raw) -> Self::Raw {
@@ -219,3 +234,61 @@ macro_rules! intrinsics {
 }
 #[cfg(target_arch = "x86_64")]
 use intrinsics;
+
+/// Defines the methods on [`Line`]s, which move them through `$count` registers of a class.
+#[cfg(target_arch = "x86_64")]
+macro_rules! line_moves {
+    ($feature:literal, $class:ident, [$register:ty; $count:literal]) => {
+        #[inline(always)]
+        fn load_line(self, line: &$crate::Line) -> Self::Raw {
+            #[inline]
+            #[target_feature(enable = $feature)]
+            fn load(line: &$crate::Line) -> [$register; $count] {
+                let mut parts: [$register; $count] = bytemuck::Zeroable::zeroed();
+                for (index, part) in parts.iter_mut().enumerate() {
+                    let address = std::ptr::from_ref(line).cast::<$register>().wrapping_add(index);
+                    // SAFETY: the address is aligned and inside the line, and the move acts as relaxed loads.
+                    unsafe {
+                        std::arch::asm!("vmovaps {}, [{}]", out($class) *part, in(reg) address,
+                            options(pure, readonly, nostack, preserves_flags));
+                    }
+                }
+                parts
+            }
+            // SAFETY: the token proves the feature.
+            bytemuck::cast(unsafe { load(line) })
+        }
+
+        #[inline(always)]
+        fn store_line(self, a: Self::Raw, line: &$crate::Line) {
+            #[inline]
+            #[target_feature(enable = $feature)]
+            fn store(parts: [$register; $count], line: &$crate::Line) {
+                for (index, part) in parts.into_iter().enumerate() {
+                    let address = std::ptr::from_ref(line).cast::<$register>().wrapping_add(index);
+                    // SAFETY: the address is aligned and inside the line, and the move acts as relaxed stores.
+                    unsafe {
+                        std::arch::asm!("vmovaps [{}], {}", in(reg) address, in($class) part,
+                            options(nostack, preserves_flags));
+                    }
+                }
+            }
+            // SAFETY: the token proves the feature.
+            unsafe { store(bytemuck::cast(a), line) }
+        }
+
+        #[inline(always)]
+        fn prefetch_line(self, line: &$crate::Line, to_write: bool) {
+            // SAFETY: every CPU with AVX2 accepts both instructions, and they change no value.
+            unsafe {
+                if to_write {
+                    std::arch::asm!("prefetchw [{}]", in(reg) line, options(readonly, nostack, preserves_flags));
+                } else {
+                    _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(line).cast());
+                }
+            }
+        }
+    };
+}
+#[cfg(target_arch = "x86_64")]
+use line_moves;
