@@ -1,6 +1,6 @@
 use ndarray::{Array2, ArrayView2};
 
-use crate::{Device, Matrix, Random, Result, Scalar};
+use crate::{Array, Device, Matrix, Random, Result, Scalar};
 
 /// A trained matrix and its gradient. A bias is a single row.
 pub struct Parameter<D: Device> {
@@ -10,12 +10,19 @@ pub struct Parameter<D: Device> {
     pub value: Matrix<D>,
     /// The gradient from the latest backward pass, which overwrites it. Empty until then.
     pub gradient: Matrix<D>,
+    /// For a sparse gradient, the rows of `value` that its rows belong to, ascending. All others have none.
+    pub gradient_rows: Option<Array<D, u32>>,
 }
 
 impl<D: Device> Parameter<D> {
     /// A parameter with the given values.
     pub fn new(device: &D, name: impl Into<String>, value: ArrayView2<D::Scalar>) -> Result<Self> {
-        Ok(Self { name: name.into(), value: Matrix::from_view(device, value)?, gradient: Matrix::default() })
+        Ok(Self {
+            name: name.into(),
+            value: Matrix::from_view(device, value)?,
+            gradient: Matrix::default(),
+            gradient_rows: None,
+        })
     }
 
     /// A parameter drawn uniformly from `-bound..bound`. Each name gets its own stream of `random`.
@@ -25,7 +32,7 @@ impl<D: Device> Parameter<D> {
         let mut value = Matrix::zeros(device, shape)?;
         let drawn: Array2<f64> = random.named(&name).uniform(shape, bound);
         value.assign(device, drawn.mapv(Scalar::of).view())?;
-        Ok(Self { name, value, gradient: Matrix::default() })
+        Ok(Self { name, value, gradient: Matrix::default(), gradient_rows: None })
     }
 
     /// Gives the gradient the shape of the value, before a backward pass writes it.
@@ -42,6 +49,16 @@ pub trait Module<D: Device> {
     fn parameters(&self) -> impl Iterator<Item = &Parameter<D>>;
     /// The parameters, for an update.
     fn parameters_mut(&mut self) -> impl Iterator<Item = &mut Parameter<D>>;
+
+    /// Puts `prefix` and a dot before each parameter's name, as a PyTorch module does for its children.
+    #[must_use]
+    fn named(mut self, prefix: &str) -> Self
+    where
+        Self: Sized,
+    {
+        self.parameters_mut().for_each(|parameter| parameter.name = format!("{prefix}.{}", parameter.name));
+        self
+    }
 }
 
 impl<D: Device> Module<D> for Parameter<D> {

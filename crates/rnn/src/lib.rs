@@ -1,1 +1,31 @@
-//! Fused LSTM and GRU kernels for ragged batches, forward and backward.
+//! Fused LSTM and GRU layers for ragged batches, forward and backward.
+//!
+//! ```
+//! use ndarray::Array2;
+//! use nuggets_core::{Precision, Ragged, Random};
+//! use nuggets_rnn::{Cell, Config, Directions, Rnn};
+//! use nuggets_simd::Cpu;
+//!
+//! let cpu = Cpu::new(Precision::F32)?;
+//! let config = Config { directions: Directions::Both, ..Config::new(Cell::Lstm, 8, 32) };
+//! let mut lstm = Rnn::new(&cpu, config, Random::new(0))?;
+//!
+//! // Three sentences, of 5, 0 and 2 tokens, with no padding.
+//! let output = lstm.run(&cpu, &Ragged::new([5, 0, 2]), Array2::ones((7, 8)).view())?;
+//! assert_eq!(output.dim(), (7, 64));
+//! # Ok::<(), nuggets_core::Error>(())
+//! ```
+//!
+//! To train, keep the matrices on the device, and call [`Rnn::forward`] and then [`Tape::backward`].
+
+mod config;
+mod cpu;
+mod layer;
+mod reference;
+mod signals;
+mod stack;
+
+pub use config::{Cell, Config, Directions};
+pub use layer::{Layer, Pass, Recurrent};
+pub use signals::{Input, InputGradient, Output, OutputGradient, State};
+pub use stack::{Rnn, Tape};

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use nuggets_core::{Error, Precision, Result, require};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::{Isa, Simd, Token};
+use crate::{Isa, RowsMut, Simd, Token};
 
 const MAX_THREADS: usize = 1024;
 
@@ -76,26 +76,60 @@ impl Cpu {
         tasks: impl IntoIterator<Item = T, IntoIter: Send>,
         work: impl Fn(T) + Sync,
     ) {
+        self.for_each_with(
+            s,
+            &mut [(); MAX_THREADS],
+            tasks,
+            #[inline(always)]
+            |(), task| work(task),
+        );
+    }
+
+    /// Like [`for_each`](Self::for_each), and each thread has one element of `scratch` to itself.
+    pub fn for_each_with<S: Simd, W: Send, T>(
+        &self,
+        s: S,
+        scratch: &mut [W],
+        tasks: impl IntoIterator<Item = T, IntoIter: Send>,
+        work: impl Fn(&mut W, T) + Sync,
+    ) {
         let tasks = tasks.into_iter();
         let workers = self.threads().min(tasks.size_hint().1.unwrap_or(usize::MAX));
         let queue = Mutex::new(tasks);
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
-        self.fan_out(workers, &|| {
+        self.fan_out(&mut scratch[..workers], &|scratch| {
             while let Some(task) = next() {
                 s.vectorized(
                     #[inline(always)]
-                    || work(task),
+                    || work(scratch, task),
                 );
             }
         });
     }
 
-    /// Runs `drain` on `workers` threads. Joins keep their jobs on the stack, so nothing is allocated.
-    fn fan_out(&self, workers: usize, drain: &(dyn Fn() + Sync)) {
-        if workers <= 1 {
-            drain();
-        } else {
-            self.pool.join(|| self.fan_out(workers / 2, drain), || self.fan_out(workers - workers / 2, drain));
+    /// Runs `work`, which must be `#[inline(always)]` and do little with each value, on every row and its index.
+    pub fn for_each_row<S: Simd>(&self, s: S, rows: RowsMut, work: impl Fn(usize, &mut [f32]) + Sync) {
+        self.for_each(
+            s,
+            rows.light_bands(),
+            #[inline(always)]
+            |(top, mut band)| {
+                for row in 0..band.height() {
+                    work(top + row, band.row_mut(row));
+                }
+            },
+        );
+    }
+
+    /// Runs `drain` on a thread for each worker. Joins keep their jobs on the stack, so nothing is allocated.
+    fn fan_out<W: Send>(&self, workers: &mut [W], drain: &(dyn Fn(&mut W) + Sync)) {
+        match workers {
+            [] => {}
+            [only] => drain(only),
+            _ => {
+                let (first, second) = workers.split_at_mut(workers.len() / 2);
+                self.pool.join(|| self.fan_out(first, drain), || self.fan_out(second, drain));
+            }
         }
     }
 }

@@ -61,6 +61,22 @@ impl<Slice: AsRef<[f32]>> Window<Slice> {
         s.load(&self.row(row)[block * LANES..])
     }
 
+    /// The same block of several gates, which stand `width` blocks apart in a row.
+    #[inline(always)]
+    pub fn load_gates<S: Simd, const GATES: usize>(
+        &self,
+        s: S,
+        row: usize,
+        block: usize,
+        width: usize,
+    ) -> [Vector<S>; GATES] {
+        let (blocks, mut gates) = (self.row(row).as_chunks::<LANES>().0, [s.splat(0.0); GATES]);
+        for (index, gate) in gates.iter_mut().enumerate() {
+            *gate = s.load(&blocks[index * width + block]);
+        }
+        gates
+    }
+
     /// One block of a row that was written by [`store_operands`](Self::store_operands).
     #[inline(always)]
     pub fn load_operands<S: Simd>(&self, s: S, row: usize, block: usize) -> Vector<S> {
@@ -117,6 +133,21 @@ impl<'a> RowsMut<'a> {
         vector.store(&mut self.row_mut(row)[block * LANES..]);
     }
 
+    /// The counterpart of [`load_gates`](Self::load_gates).
+    #[inline(always)]
+    pub fn store_gates<S: Simd, const GATES: usize>(
+        &mut self,
+        row: usize,
+        block: usize,
+        width: usize,
+        gates: [Vector<S>; GATES],
+    ) {
+        let blocks = self.row_mut(row).as_chunks_mut::<LANES>().0;
+        for (index, gate) in gates.into_iter().enumerate() {
+            gate.store(&mut blocks[index * width + block]);
+        }
+    }
+
     /// Adds to one block of a row.
     #[inline(always)]
     pub fn add<S: Simd>(&mut self, row: usize, block: usize, vector: Vector<S>) {
@@ -167,6 +198,12 @@ pub struct Prefetcher {
 }
 
 impl Prefetcher {
+    /// Starts fetching the same block of several gates, which stand `width` blocks apart.
+    #[inline(always)]
+    pub fn fetch_gates<const GATES: usize>(self, row: usize, block: usize, width: usize) {
+        (0..GATES).for_each(|gate| self.fetch(row, gate * width + block));
+    }
+
     /// Starts fetching a block. One outside the window is harmless.
     #[inline(always)]
     pub fn fetch(self, row: usize, block: usize) {

@@ -1,0 +1,62 @@
+use nuggets_core::{Array, Device, Matrix, Parameter, Result};
+
+use crate::{AdamStep, Dropout, Groups, Linear, Loss, Moments};
+
+/// The dense kernels of a device. The types of this crate check shapes and size the results before they call these.
+pub trait Dense: Device {
+    /// A linear layer's packed weights and scratch space.
+    type LinearCache: Default + Send;
+
+    /// `output = input Wᵀ + b`. Repacks the weights first if the layer says that they are stale.
+    fn linear(&self, layer: &mut Linear<Self>, input: &Matrix<Self>, output: &mut Matrix<Self>) -> Result<()>;
+
+    /// Overwrites the layer's gradients, and the input's if it is wanted.
+    fn linear_backward(
+        &self,
+        layer: &mut Linear<Self>,
+        input: &Matrix<Self>,
+        output_gradient: &Matrix<Self>,
+        input_gradient: Option<&mut Matrix<Self>>,
+    ) -> Result<()>;
+
+    /// Each row of `target` gets the sum of its group of rows of `source`, added in the group's order.
+    fn sum_rows(&self, sum: RowSum<Self>, source: &Matrix<Self>, target: &mut Matrix<Self>) -> Result<()>;
+
+    /// Multiplies `values` by the dropout mask.
+    fn dropout(&self, dropout: Dropout<Self>, values: &mut Matrix<Self>) -> Result<()>;
+
+    /// Zeroes `values` wherever `gate`, or with none the value itself, is not positive: ReLU, and its gradient.
+    fn rectify(&self, values: &mut Matrix<Self>, gate: Option<&Matrix<Self>>) -> Result<()>;
+
+    /// Adds the loss of all rows to `total`, and replaces `logits` by the gradient of the mean loss.
+    fn cross_entropy(
+        &self,
+        loss: Loss,
+        logits: &mut Matrix<Self>,
+        labels: &Array<Self, u32>,
+        total: &mut Matrix<Self>,
+    ) -> Result<()>;
+
+    /// Adds the sum of the squares of `values` to the single element of `total`.
+    fn add_squares(&self, values: &Matrix<Self>, total: &mut Matrix<Self>) -> Result<()>;
+
+    /// One Adam update of the rows that have a gradient.
+    fn adam(&self, step: AdamStep<Self>, parameter: &mut Parameter<Self>, moments: &mut Moments<Self>) -> Result<()>;
+
+    /// `target += share * (source - target)`, for matrices of one shape.
+    fn blend(&self, target: &mut Matrix<Self>, source: &Matrix<Self>, share: f64) -> Result<()>;
+}
+
+/// Which rows and columns [`Dense::sum_rows`] reads and writes.
+pub struct RowSum<'a, D: Device> {
+    /// The source rows of each target row.
+    pub groups: &'a Groups<D>,
+    /// The first column read.
+    pub source_column: usize,
+    /// The first column written.
+    pub target_column: usize,
+    /// The number of columns.
+    pub width: usize,
+    /// Whether to add to the target, or overwrite it.
+    pub accumulate: bool,
+}
