@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use nuggets_core::Result;
 use nuggets_sgns::cpu::rows::{self, Row};
-use nuggets_sgns::cpu::{AHEAD, Crew, HotRows, Step, Table, part_length};
+use nuggets_sgns::cpu::{Crew, HotRows, Step, Table, part_length};
 use nuggets_sgns::{Chunk, Draws, Loss, Plan, Settings, Weights};
 use nuggets_simd::{Cpu, SharedRows, Simd, dispatch};
 
@@ -61,7 +61,7 @@ impl Job<'_> {
         let inputs = HotRows::new(s, self.weights.inputs.rows(), crew.threads())?;
         let outputs = HotRows::new(s, self.weights.outputs.rows(), crew.threads())?;
         let (scratch, mut plan) = (self.scratch()?, Plan::default());
-        let mut worker = Worker::new(s, self, &inputs, &outputs, &scratch);
+        let mut worker = Worker::new(s, self, &inputs, &outputs, &scratch)?;
         while crew.draw_next(&mut plan) {
             worker.run::<true>(&plan, 0);
         }
@@ -76,7 +76,7 @@ impl Job<'_> {
         let inputs = HotRows::frozen(s, self.weights.inputs.rows())?;
         let outputs = HotRows::frozen(s, self.weights.outputs.rows())?;
         let (scratch, mut plan, part) = (self.scratch()?, Plan::default(), part_length(self.settings));
-        let mut worker = Worker::new(s, self, &inputs, &outputs, &scratch);
+        let mut worker = Worker::new(s, self, &inputs, &outputs, &scratch)?;
         for draws in inference.epochs(words) {
             for start in (0..words.len()).step_by(part) {
                 plan.draw_document(draws, words, start..words.len().min(start + part));
@@ -107,9 +107,15 @@ struct Worker<'a, S: Simd> {
 
 impl<'a, S: Simd> Worker<'a, S> {
     #[inline(always)]
-    fn new(s: S, job: &'a Job, inputs: &'a HotRows<S>, outputs: &'a HotRows<S>, scratch: &'a SharedRows) -> Self {
-        let (vectors, step) = (Vec::with_capacity(1 + 2 * job.settings.window), Step::new(s, job.settings, 1));
-        Self { s, job, inputs, outputs, vectors, hidden: scratch.row(0), hidden_step: scratch.row(1), step }
+    fn new(
+        s: S,
+        job: &'a Job,
+        inputs: &'a HotRows<S>,
+        outputs: &'a HotRows<S>,
+        scratch: &'a SharedRows,
+    ) -> Result<Self> {
+        let (vectors, step) = (Vec::with_capacity(1 + 2 * job.settings.window), Step::new(s, job.settings, 1)?);
+        Ok(Self { s, job, inputs, outputs, vectors, hidden: scratch.row(0), hidden_step: scratch.row(1), step })
     }
 
     /// Steps through a plan whose documents count from `first_row`. Only `TRAINING` moves more than their vectors.
@@ -118,16 +124,16 @@ impl<'a, S: Simd> Worker<'a, S> {
         let Job { weights, documents, context, settings } = *self.job;
         let filler = weights.outputs.rows().height() as u32;
         for (index, window) in plan.windows().enumerate() {
-            if let Some(coming) = plan.get(index + AHEAD) {
-                self.inputs.prefetch_context(coming);
-                self.outputs.prefetch_targets(coming);
-            }
+            self.inputs.prefetch_context(plan, index, settings.window);
             self.vectors.clear();
             self.vectors.push(documents.row(first_row + window.document));
-            context.words(window, settings.window, filler).for_each(|word| self.vectors.push(self.inputs.row(word)));
+            for word in context.words(window, settings.window, filler) {
+                self.vectors.push(self.inputs.row(word));
+            }
 
             self.join();
             self.step.predict(&[self.hidden], window, self.outputs);
+            self.outputs.prefetch_targets(plan, index);
             if TRAINING {
                 rows::clear(self.s, self.hidden_step);
                 self.step.descend_hidden(&[self.hidden_step]);

@@ -8,7 +8,8 @@
 //! // Word 0 stands between all others, so only the document tells whether word 1 or word 2 comes next.
 //! let words = [[0, 1].repeat(20), [0, 2].repeat(20)].concat().repeat(10);
 //! let (counts, documents) = ([400, 200, 200], Ragged::new([40; 20]));
-//! let (cpu, settings) = (Cpu::new(Precision::F32)?, Settings { dim: 16, window: 1, sample: 0.0, ..Settings::default() });
+//! let cpu = Cpu::new(Precision::F32)?;
+//! let settings = Settings { dim: 16, window: 1, sample: 0.0, ..Settings::default() };
 //! let (model, trained) = Model::train_in_memory(&cpu, &counts, &words, &documents, &settings)?;
 //!
 //! let unseen = model.infer(&cpu, &[2, 0, 2, 0, 2], &Ragged::new([5]))?;

@@ -68,7 +68,9 @@ proptest! {
     ) {
         lengths.insert(lengths.len() / 2, 40);
         let (sample, epochs, alpha) = (0.005, 3, 0.1);
-        assert_conforms(&lengths, &Settings { dim, context, window, negative, sample, epochs, alpha, seed, ..Settings::default() });
+        let settings =
+            Settings { dim, context, window, negative, sample, epochs, alpha, seed, ..Settings::default() };
+        assert_conforms(&lengths, &settings);
     }
 }
 

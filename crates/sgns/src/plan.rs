@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use nuggets_core::HostDevice;
+use nuggets_core::{HostDevice, Random};
 
 use crate::{Chunk, Draws};
 
@@ -37,6 +37,8 @@ pub struct Plan {
     kept: Vec<u32>,
     /// Where each kept word stands in its document.
     offsets: Vec<usize>,
+    /// The draw for each noise word. Looking them all up in one loop lets the cache misses overlap.
+    noise_draws: Vec<Random>,
     noise: Vec<u32>,
     entries: Vec<Entry>,
 }
@@ -88,23 +90,24 @@ impl Plan {
     fn clear(&mut self) {
         self.kept.clear();
         self.offsets.clear();
+        self.noise_draws.clear();
         self.noise.clear();
         self.entries.clear();
     }
 
     fn add<D: HostDevice>(&mut self, draws: Draws<D>, document: usize, words: &[u32], part: Range<usize>) {
-        let (settings, noise_word) = (draws.settings, draws.sampler.noise_maker());
-        let first = self.kept.len();
+        let (settings, first) = (draws.settings, self.kept.len());
         self.subsample(draws, words, part.clone());
         for middle in (first..self.kept.len()).filter(|&middle| part.contains(&self.offsets[middle])) {
             let offset = self.offsets[middle];
             let random = draws.random(offset);
             let reach = if settings.shrink_windows { 1 + random.below(settings.window) } else { settings.window };
             let span = middle.saturating_sub(reach).max(first)..(middle + reach + 1).min(self.kept.len());
-            let noise = self.noise.len()..self.noise.len() + settings.noise_words(span.len() - 1);
-            self.noise.extend((0..noise.len()).map(|draw| noise_word(random.at(draw as u64))));
+            let noise = self.noise_draws.len()..self.noise_draws.len() + settings.noise_words(span.len() - 1);
+            self.noise_draws.extend((0..noise.len()).map(|draw| random.at(draw as u64)));
             self.entries.push(Entry { document, middle, span, noise, rate: draws.rate(offset) });
         }
+        self.noise.extend(self.noise_draws[self.noise.len()..].iter().copied().map(draws.sampler.noise_maker()));
     }
 
     /// Appends the kept words of `part`, and a window's worth of them on each side.
@@ -128,7 +131,7 @@ impl Plan {
 
 #[cfg(test)]
 mod tests {
-    use nuggets_core::{Ragged, Random, Reference};
+    use nuggets_core::{Ragged, Reference};
 
     use super::*;
     use crate::{Negatives, Sampler, Settings};

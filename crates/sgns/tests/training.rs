@@ -67,7 +67,8 @@ proptest! {
         seed: u64,
     ) {
         let alpha = 0.005;
-        assert_conforms(&lengths, &Settings { dim, window, negative, negatives, sample, seed, alpha, ..Settings::default() });
+        let settings = Settings { dim, window, negative, negatives, sample, seed, alpha, ..Settings::default() };
+        assert_conforms(&lengths, &settings);
     }
 }
 

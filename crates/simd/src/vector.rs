@@ -76,23 +76,23 @@ impl<S: Simd> Vector<S> {
         self.s.sum(self.raw)
     }
 
-    /// A vector whose lane `i` is the sum of `vectors[i]`. It takes 15 additions, where 16 separate sums take 64.
+    /// A vector whose lane `i` is the sum of `rows[i]`. It takes 15 additions, where 16 separate sums take 64.
     #[inline(always)]
-    pub fn sums(vectors: &[Self; LANES]) -> Self {
-        Self::halve::<1>(&Self::halve::<2>(&Self::halve::<4>(&Self::halve::<8>(vectors))))[0]
+    pub fn sums(s: S, rows: &[[f32; LANES]; LANES]) -> Self {
+        let rows: [S::Raw; LANES] = bytemuck::cast(*rows);
+        Self::new(s, halve::<S, 1>(s, &halve::<S, 2>(s, &halve::<S, 4>(s, &halve::<S, 8>(s, &rows))))[0])
     }
+}
 
-    /// Packs `2 * N` vectors into `N`: each is folded to half its length, and interleaved with the one `N` further on.
-    #[inline(always)]
-    fn halve<const N: usize>(vectors: &[Self]) -> [Self; N] {
-        let s = vectors[0].s;
-        let mut packed = [vectors[0]; N];
-        for (index, packed) in packed.iter_mut().enumerate() {
-            let [low, high] = s.interleave(vectors[index].raw, vectors[index + N].raw);
-            packed.raw = s.add(low, high);
-        }
-        packed
+/// Packs `2 * N` vectors into `N`: each is folded to half its length, and interleaved with the one `N` further on.
+#[inline(always)]
+fn halve<S: Simd, const N: usize>(s: S, vectors: &[S::Raw]) -> [S::Raw; N] {
+    let mut packed = [vectors[0]; N];
+    for (index, packed) in packed.iter_mut().enumerate() {
+        let [low, high] = s.interleave(vectors[index], vectors[index + N]);
+        *packed = s.add(low, high);
     }
+    packed
 }
 
 macro_rules! operators {
@@ -142,15 +142,11 @@ mod tests {
     use super::*;
     use crate::{Cpu, Isa, dispatch};
 
-    fn sums_of_rows<S: Simd>(s: S, rows: &[[f32; LANES]; LANES]) -> [f32; LANES] {
-        Vector::sums(&rows.map(|row| s.load(&row))).to_array()
-    }
-
     #[test]
     fn sixteen_sums_come_out_in_order() {
         let rows = std::array::from_fn(|row| std::array::from_fn(|lane| (100 * row + lane * lane) as f32));
         for isa in Isa::available() {
-            let found = dispatch!(Cpu::with(isa, Precision::F32, 1).unwrap(), s => sums_of_rows(s, &rows));
+            let found = dispatch!(Cpu::with(isa, Precision::F32, 1).unwrap(), s => Vector::sums(s, &rows).to_array());
             assert_eq!(found, rows.map(|row| row.iter().sum::<f32>()), "{isa}");
         }
     }

@@ -11,8 +11,10 @@ use nuggets_core::Result;
 use nuggets_simd::{Line, SharedRows, Simd};
 
 use super::rows::{self, Row};
-use crate::Window;
+use crate::Plan;
 
+/// How many windows before its use a row is prefetched.
+const AHEAD: usize = 1;
 /// The size of one thread's copies from one table.
 const HOT_BYTES: usize = 2 << 20;
 /// The most steps on a row that the other threads, together, may hold back. Many more would add up to an overshoot.
@@ -60,21 +62,22 @@ impl<'a, S: Simd> HotRows<'a, S> {
         self.place(word)
     }
 
-    /// Starts fetching the row that is about to enter the context: the next word after those that are already in it.
+    /// In an input table, starts fetching the row that will soon come within `reach` of the window at `index`.
     #[inline(always)]
-    pub fn prefetch_context(&self, coming: Window) {
-        self.prefetch(coming.word);
-        if let Some(&word) = coming.after.last() {
-            self.prefetch(word);
+    pub fn prefetch_context(&self, plan: &Plan, index: usize, reach: usize) {
+        if let Some(coming) = plan.get(index + reach + AHEAD) {
+            self.prefetch(coming.word);
         }
     }
 
-    /// Starts fetching the rows of a window's word and noise words.
+    /// In an output table, starts fetching the rows of a window soon after the one at `index`.
     #[inline(always)]
-    pub fn prefetch_targets(&self, coming: Window) {
-        self.prefetch(coming.word);
-        for &word in coming.noise {
-            self.prefetch(word);
+    pub fn prefetch_targets(&self, plan: &Plan, index: usize) {
+        if let Some(coming) = plan.get(index + AHEAD) {
+            self.prefetch(coming.word);
+            for &word in coming.noise {
+                self.prefetch(word);
+            }
         }
     }
 

@@ -22,7 +22,7 @@ impl<S: Simd> Logistic<S> {
         Self { s, linear: s.splat(0.0), product: s.splat(1.0), factors: 0, settled: 0.0 }
     }
 
-    /// Adds the loss at `z = y score`, and returns `y σ(-z)`, its slope downhill. A lane with `y = 0` counts for nothing.
+    /// Adds the loss at `z = y score`, and returns `y σ(-z)`, its slope downhill. Lanes with `y = 0` are left out.
     #[inline(always)]
     pub fn descent(&mut self, scores: Vector<S>, y: Vector<S>) -> Vector<S> {
         let minus_z = (0.0 - y) * scores;

@@ -23,9 +23,6 @@ pub use table::Table;
 
 use crate::{Chunk, Draws, Loss, Plan, Settings, SkipGram, Weights};
 
-/// How many windows before its use a row is prefetched.
-pub const AHEAD: usize = 2;
-
 impl SkipGram for Cpu {
     fn skip_gram(&self, weights: &mut Weights<Self>, chunk: Chunk, draws: Draws<Self>) -> Result<Loss> {
         let crew = Crew::new(self, chunk, draws);
@@ -42,14 +39,11 @@ fn work<S: Simd>(s: S, crew: &Crew, weights: &Weights<Cpu>, settings: &Settings)
     let snapshots = SharedRows::zeros(2 * settings.window, weights.inputs.rows().width())?;
     let snapshots: Vec<_> = (0..snapshots.height()).map(|row| snapshots.row(row)).collect();
     let mut context = Vec::with_capacity(snapshots.len());
-    let (mut plan, mut step) = (Plan::default(), Step::new(s, settings, snapshots.len()));
+    let (mut plan, mut step) = (Plan::default(), Step::new(s, settings, snapshots.len())?);
 
     while crew.draw_next(&mut plan) {
         for (index, window) in plan.windows().enumerate() {
-            if let Some(coming) = plan.get(index + AHEAD) {
-                inputs.prefetch_context(coming);
-                outputs.prefetch_targets(coming);
-            }
+            inputs.prefetch_context(&plan, index, settings.window);
             context.clear();
             for (word, snapshot) in window.context().zip(&snapshots) {
                 let row = inputs.row(word);
@@ -58,6 +52,7 @@ fn work<S: Simd>(s: S, crew: &Crew, weights: &Weights<Cpu>, settings: &Settings)
             }
             let hidden = &snapshots[..context.len()];
             step.predict(hidden, window, &outputs);
+            outputs.prefetch_targets(&plan, index);
             step.descend_hidden(&context);
             step.descend_outputs(hidden);
         }

@@ -1,5 +1,6 @@
 use std::ops::Range;
 
+use nuggets_core::{HostBuffer, Result};
 use nuggets_simd::{LANES, Simd, Vector, blocks};
 
 use super::HotRows;
@@ -21,7 +22,7 @@ pub struct Step<'a, S: Simd> {
     /// The output rows of the word, then of the noise words.
     targets: Vec<Row<'a>>,
     /// For each pair, its product. The pairs are listed target by target, so those with the word come first.
-    products: Vec<Vector<S>>,
+    products: HostBuffer<[f32; LANES]>,
     /// For each pair, its slope downhill times the learning rate.
     slopes: Vec<f32>,
     logistic: Logistic<S>,
@@ -38,17 +39,17 @@ struct Group {
 impl<'a, S: Simd> Step<'a, S> {
     /// Makes room for windows with up to `max_hidden` hidden vectors.
     #[inline(always)]
-    pub fn new(s: S, settings: &Settings, max_hidden: usize) -> Self {
+    pub fn new(s: S, settings: &Settings, max_hidden: usize) -> Result<Self> {
         let pairs = (max_hidden * (1 + settings.negative)).next_multiple_of(LANES);
-        Self {
+        Ok(Self {
             s,
             own_noise: if settings.negatives == Negatives::PerPair { settings.negative } else { 0 },
             targets: Vec::with_capacity(1 + settings.noise_words(max_hidden)),
-            products: vec![s.splat(0.0); pairs],
+            products: HostBuffer::zeros(pairs)?,
             slopes: vec![0.0; pairs],
             logistic: Logistic::new(s),
             predictions: 0,
-        }
+        })
     }
 
     /// Scores every pair, and adds up the loss.
@@ -74,7 +75,7 @@ impl<'a, S: Simd> Step<'a, S> {
             let pair = s.load(&LANE_NUMBERS) + (batch * LANES) as f32;
             let y = 1.0 - s.splat(2.0).zero_where_less(pair, hidden.len() as f32)
                 + s.splat(1.0).zero_where_less(pair, pairs as f32);
-            (self.logistic.descent(Vector::sums(products), y) * window.rate as f32).store(slopes);
+            (self.logistic.descent(Vector::sums(s, products), y) * window.rate as f32).store(slopes);
         }
         self.predictions += hidden.len() as u64;
     }

@@ -3,7 +3,7 @@
 //! A tile pairs up to four rows with up to six. It keeps one value for each pair in a register and walks along the
 //! rows, so ten loads feed 24 multiply-adds, and a row may have any length.
 
-use nuggets_simd::{Simd, Vector};
+use nuggets_simd::{LANES, Simd, Vector};
 
 use super::rows::Row;
 
@@ -47,7 +47,7 @@ macro_rules! for_each_tile {
 
 /// Writes the dot product of each `left` row with each `right` row, as a vector whose lanes are still to be summed.
 #[inline(never)]
-pub fn dots<S: Simd>(s: S, left: &[Row], right: &[Row], products: &mut [Vector<S>], strides: Strides) {
+pub fn dots<S: Simd>(s: S, left: &[Row], right: &[Row], products: &mut [[f32; LANES]], strides: Strides) {
     for_each_tile!(dot_tile(s, left, right, [&mut] products, strides));
 }
 
@@ -62,7 +62,7 @@ fn dot_tile<S: Simd, const HEIGHT: usize, const WIDTH: usize>(
     s: S,
     left: &[Row],
     right: &[Row],
-    products: &mut [Vector<S>],
+    products: &mut [[f32; LANES]],
     strides: Strides,
 ) {
     let lines = left[0].len();
@@ -70,7 +70,8 @@ fn dot_tile<S: Simd, const HEIGHT: usize, const WIDTH: usize>(
     let mut sums = [[s.splat(0.0); WIDTH]; HEIGHT];
     for line in 0..lines {
         let right = column(s, &right, line);
-        for (sums, left) in sums.iter_mut().zip(column(s, &left, line)) {
+        for (sums, left) in sums.iter_mut().zip(&left) {
+            let left = left[line].load(s);
             for (sum, right) in sums.iter_mut().zip(right) {
                 *sum = left.mul_add(right, *sum);
             }
@@ -78,7 +79,7 @@ fn dot_tile<S: Simd, const HEIGHT: usize, const WIDTH: usize>(
     }
     for (down, sums) in sums.iter().enumerate() {
         for (across, sum) in sums.iter().enumerate() {
-            products[down * strides[0] + across * strides[1]] = *sum;
+            products[down * strides[0] + across * strides[1]] = sum.to_array();
         }
     }
 }

@@ -250,7 +250,7 @@ macro_rules! line_moves {
                     // SAFETY: the address is aligned and inside the line, and the move acts as relaxed loads.
                     unsafe {
                         std::arch::asm!("vmovaps {}, [{}]", out($class) *part, in(reg) address,
-                            options(pure, readonly, nostack, preserves_flags));
+                            options(readonly, nostack, preserves_flags));
                     }
                 }
                 parts
