@@ -33,11 +33,17 @@ impl<D: Dense> Dropout<'_, D> {
         device.dropout(self, values)
     }
 
+    /// The key of all draws, the draw below which an element is dropped, and the factor of the others.
+    #[inline(always)]
+    pub(crate) fn draws(&self) -> (u32, u32, f64) {
+        (self.random.bits() as u32, (self.rate * 2f64.powi(32)) as u32, 1.0 / (1.0 - self.rate))
+    }
+
     /// Masks one row on the host.
     #[inline(always)]
     pub(crate) fn mask_row<T: nuggets_core::Scalar>(&self, key: u32, row: &mut [T]) {
-        let stream = scramble(self.random.bits() as u32, key);
-        let (threshold, scale) = ((self.rate * 2f64.powi(32)) as u32, T::of(1.0 / (1.0 - self.rate)));
+        let (stream, threshold, scale) = self.draws();
+        let (stream, scale) = (scramble(stream, key), T::of(scale));
         for (column, value) in row.iter_mut().enumerate() {
             *value *= if scramble(stream, column as u32) < threshold { T::zero() } else { scale };
         }

@@ -24,6 +24,8 @@
 
 mod adam;
 mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
 mod dropout;
 mod gather;
 mod kernels;

@@ -20,7 +20,10 @@
 
 mod config;
 mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
 mod layer;
+mod plan;
 mod reference;
 mod signals;
 mod stack;

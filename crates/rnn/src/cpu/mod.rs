@@ -9,7 +9,6 @@
 mod backward;
 mod forward;
 mod packed;
-mod plan;
 mod shard;
 mod weight_gradients;
 
@@ -17,9 +16,9 @@ use nuggets_core::{Matrix, Result};
 use nuggets_simd::gemm::OuterProduct;
 use nuggets_simd::{Cpu, RowsMut, Simd, blocks, dispatch};
 
+use crate::plan::Plan;
 use crate::{Cell, Input, InputGradient, Layer, Output, OutputGradient, Pass, Recurrent, State};
 use packed::Packed;
-use plan::Plan;
 use shard::{Job, Shard};
 
 #[derive(Default)]

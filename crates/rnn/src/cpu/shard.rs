@@ -6,7 +6,7 @@ use nuggets_core::{Matrix, Result};
 use nuggets_simd::{Cpu, Grid, Rows, RowsMut, Simd, blocks};
 
 use super::packed::Packed;
-use super::plan::{Group, Plan};
+use crate::plan::{Group, Plan};
 use crate::{Cell, Config, Pass};
 
 /// Rows whose inputs are projected together, just before the steps that need them, so that they are still in cache.

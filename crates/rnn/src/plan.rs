@@ -1,4 +1,4 @@
-//! Which thread takes which sequences, and where each token's row is.
+//! Which sequences advance together, in what order, and where each token's row is. A GPU takes a batch as one group.
 
 use std::cmp::Reverse;
 use std::ops::Range;
