@@ -1,6 +1,12 @@
 //! Every device that this machine can run, with the error that each may have.
+//!
+//! With `NUGGETS_TEST_DEVICE=cuda` the tests run on GPU 0, real or emulated, instead of the CPU.
+
+use std::env;
+use std::sync::LazyLock;
 
 use nuggets_core::Precision;
+use nuggets_cuda::Cuda;
 use nuggets_simd::{Cpu, Isa};
 use strum::VariantArray;
 
@@ -23,6 +29,43 @@ pub fn cpus(threads: usize) -> impl Iterator<Item = Cpu> {
     })
 }
 
+/// GPU 0 in each precision. Panics if it cannot be opened.
+pub fn gpus() -> &'static [Cuda] {
+    static GPUS: LazyLock<Vec<Cuda>> = LazyLock::new(|| {
+        let open = |&precision| Cuda::new(0, precision).unwrap_or_else(|error| panic!("{error}"));
+        Precision::VARIANTS.iter().map(open).collect()
+    });
+    &GPUS
+}
+
+/// Whether `NUGGETS_TEST_DEVICE` asks for CUDA.
+pub fn wants_cuda() -> bool {
+    match env::var("NUGGETS_TEST_DEVICE").as_deref() {
+        Ok("cuda") => true,
+        Ok("cpu") | Err(_) => false,
+        Ok(other) => panic!("NUGGETS_TEST_DEVICE must be cpu or cuda, not {other}"),
+    }
+}
+
+/// Runs a body on every device under test. A second name gets a label for messages.
+#[macro_export]
+macro_rules! on_every_device {
+    (threads = $threads:expr, $device:ident $(, $label:ident)? => $body:expr) => {
+        if $crate::devices::wants_cuda() {
+            for $device in $crate::devices::gpus() {
+                $(let $label = format!("cuda in {}", $device.precision());)?
+                $body;
+            }
+        } else {
+            for cpu in $crate::devices::cpus($threads) {
+                let $device = &cpu;
+                $(let $label = format!("{} in {}", $device.isa(), $device.precision());)?
+                $body;
+            }
+        }
+    };
+}
+
 /// Asserts that an expression gives the same [`Tensors`](crate::Tensors) on every device as on the reference.
 #[macro_export]
 macro_rules! assert_conforms {
@@ -31,10 +74,8 @@ macro_rules! assert_conforms {
             let $device = &nuggets_core::Reference;
             $body
         };
-        for cpu in $crate::devices::cpus($threads) {
-            let $device = &cpu;
-            let label = format!("{} in {}", cpu.isa(), cpu.precision());
-            expected.assert_close(&$body, $crate::devices::tolerance(cpu.precision()), &label);
-        }
+        $crate::on_every_device!(threads = $threads, $device, label => {
+            expected.assert_close(&$body, $crate::devices::tolerance($device.precision()), &label)
+        });
     }};
 }

@@ -4,7 +4,7 @@ use approx::assert_abs_diff_eq;
 use ndarray::{Array2, array};
 use nuggets_core::{Array, Matrix, Parameter, Random, Reference};
 use nuggets_dense::{Adam, AdamSettings, Dense, Dropout, Gather, Linear, Loss, NO_LABEL, Sparsity};
-use nuggets_tests::{Tensors, assert_conforms, seeded};
+use nuggets_tests::{Tensors, assert_conforms, devices, seeded};
 use proptest::prelude::*;
 use proptest::sample::select;
 
@@ -122,6 +122,17 @@ proptest! {
         let network = Network { rows, width, classes, loss, sparsity };
         let given = network.draw(seed);
         assert_conforms!(threads = threads, device => network.run(device, &given).unwrap());
+    }
+}
+
+#[test]
+#[ignore = "needs CUDA"]
+fn more_rows_than_a_grid_has_warps_match_the_reference() {
+    let network = Network { rows: 8300, width: 2, classes: 3, loss: Loss::Softmax, sparsity: Sparsity::Sparse };
+    let given = network.draw(1);
+    let expected = network.run(&Reference, &given).unwrap();
+    for cuda in devices::gpus() {
+        expected.assert_close(&network.run(cuda, &given).unwrap(), devices::tolerance(cuda.precision()), "cuda");
     }
 }
 

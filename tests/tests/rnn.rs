@@ -1,11 +1,12 @@
 //! LSTM and GRU against PyTorch, central differences and the reference.
 
 use ndarray::{Array2, s};
-use nuggets_core::{Module, Precision, Ragged, Random, Reference};
+use nuggets_core::{Module, Precision, Ragged, Random, Reference, check};
 use nuggets_rnn::{Cell, Config, Directions, Rnn};
-use nuggets_simd::{Cpu, Isa};
+use nuggets_simd::Cpu;
+use nuggets_tests::devices::{tolerance, wants_cuda};
 use nuggets_tests::rnn::Case;
-use nuggets_tests::{Tensors, assert_conforms, devices, seeded};
+use nuggets_tests::{Tensors, assert_conforms, on_every_device, seeded};
 use proptest::prelude::*;
 use proptest::sample::select;
 use safetensors::SafeTensors;
@@ -114,37 +115,40 @@ fn many_threads_match_the_reference() {
 
 #[test]
 fn a_used_workspace_and_new_weights_give_the_bits_of_a_fresh_stack() {
-    for cpu in devices::cpus(3) {
+    on_every_device!(threads = 3, device => {
         for &cell in Cell::VARIANTS {
-            let mut rnn = Rnn::new(&cpu, full_case(cell, 19, 21, &[]).config, Random::new(0)).unwrap();
+            let mut rnn = Rnn::new(device, full_case(cell, 19, 21, &[]).config, Random::new(0)).unwrap();
             for (seed, lengths) in [&[9, 4, 7, 7, 1, 8, 2][..], &[2], &[0, 5, 3], &[]].into_iter().enumerate() {
                 let case = Case { states: seed % 2 == 0, sequence_bias: seed < 2, ..full_case(cell, 19, 21, lengths) };
                 let given = case.draw(seed as u64);
-                assert_eq!(case.run_on(&cpu, &mut rnn, &given), case.run(&cpu, &given));
+                assert_eq!(case.run_on(device, &mut rnn, &given), case.run(device, &given));
             }
         }
-    }
+    });
 }
 
 #[test]
 fn a_sequence_does_not_depend_on_its_batch_mates() {
-    let cpu = Cpu::with(Isa::best(), Isa::best().fastest_precision(), 2).unwrap();
-    let mut rnn = Rnn::new(&cpu, full_case(Cell::Lstm, 9, 40, &[]).config, Random::new(1)).unwrap();
-    let tokens = Random::new(2).uniform([20, 9], 1.0).mapv(|value| value as f32);
-    let together = rnn.run(&cpu, &Ragged::new([8, 5, 7]), tokens.view()).unwrap();
-    let alone = rnn.run(&cpu, &Ragged::new([5]), tokens.slice(s![8..13, ..])).unwrap();
-    assert_eq!(together.slice(s![8..13, ..]), alone);
+    on_every_device!(threads = 2, device => {
+        let mut rnn = Rnn::new(device, full_case(Cell::Lstm, 9, 40, &[]).config, Random::new(1)).unwrap();
+        let tokens = Random::new(2).uniform([20, 9], 1.0).mapv(|value| value as f32);
+        let together = rnn.run(device, &Ragged::new([8, 5, 7]), tokens.view()).unwrap();
+        let alone = rnn.run(device, &Ragged::new([5]), tokens.slice(s![8..13, ..])).unwrap();
+        let error = check::max_error(together.slice(s![8..13, ..]).mapv(f64::from), alone.mapv(f64::from));
+        // The CPU gives the same bits. cuBLAS chooses its order of summation by the size of the batch.
+        assert!(error <= if wants_cuda() { tolerance(device.precision()) } else { 0.0 }, "{error:e}");
+    });
 }
 
 #[test]
 fn nan_stays_in_its_own_sequence() {
-    for cpu in devices::cpus(1) {
-        let mut rnn = Rnn::new(&cpu, Config::new(Cell::Gru, 3, 5), Random::new(1)).unwrap();
+    on_every_device!(threads = 1, device => {
+        let mut rnn = Rnn::new(device, Config::new(Cell::Gru, 3, 5), Random::new(1)).unwrap();
         let mut tokens = Array2::ones((4, 3));
         tokens[[0, 0]] = f32::NAN;
-        let output = rnn.run(&cpu, &Ragged::new([2, 2]), tokens.view()).unwrap();
+        let output = rnn.run(device, &Ragged::new([2, 2]), tokens.view()).unwrap();
         assert!(output.indexed_iter().all(|((token, _), value)| value.is_nan() == (token < 2)), "{output}");
-    }
+    });
 }
 
 #[test]

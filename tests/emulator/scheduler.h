@@ -1,0 +1,13 @@
+#pragma once
+
+#include "device/machine.h"
+
+namespace emulator {
+
+// Fresh memory is filled with this byte: NaN as f32 and bf16, and far out of range as an index.
+constexpr int POISON = 0xff;
+
+// Runs a whole grid. Returns why it failed, or null.
+const char* run_grid(const Kernel& kernel, Dim3 grid, Dim3 block, void* const* parameters);
+
+}  // namespace emulator
