@@ -41,3 +41,34 @@ DEVICE void mma(float (&c)[4], const unsigned (&a)[4], const unsigned (&b)[2]) {
         : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
         : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
 }
+
+// Reads 16 bytes that other blocks may be adding to, from L2: a multiprocessor's own cache would keep an old copy.
+DEVICE float4 load_relaxed(const float4* source) {
+    float4 v;
+    asm volatile("ld.relaxed.gpu.global.v4.f32 {%0,%1,%2,%3}, [%4];"
+                 : "=f"(v.x), "=f"(v.y), "=f"(v.z), "=f"(v.w)
+                 : "l"(source)
+                 : "memory");
+    return v;
+}
+
+// Adds to 16 bytes of global memory, each float atomically, and does not wait. It is one instruction from sm_90 on.
+DEVICE void add_relaxed(float4* target, float4 v) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("red.relaxed.gpu.global.add.v4.f32 [%0], {%1,%2,%3,%4};"
+#else
+    asm volatile("red.relaxed.gpu.global.add.f32 [%0], %1; red.relaxed.gpu.global.add.f32 [%0+4], %2;"
+                 "red.relaxed.gpu.global.add.f32 [%0+8], %3; red.relaxed.gpu.global.add.f32 [%0+12], %4;"
+#endif
+                 ::"l"(target), "f"(v.x), "f"(v.y), "f"(v.z), "f"(v.w)
+                 : "memory");
+}
+
+// Starts to bring the line at a global address into L2.
+DEVICE void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
+// log₂ x, within 2⁻²² for x from 0.5 to 2.
+DEVICE float fast_log2(float x) {
+    asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}

@@ -30,6 +30,23 @@ template <class T> T __shfl_xor_sync(unsigned, T value, int distance) {
     return emulator::exchange(value)[emulator::current->lane ^ distance];
 }
 
+template <class T> T __shfl_sync(unsigned, T value, int lane) {
+    return emulator::exchange(value)[lane % emulator::LANES];
+}
+
+inline unsigned __ballot_sync(unsigned, bool vote) {
+    const bool* votes = emulator::exchange(vote);
+    unsigned mask = 0;
+    for (unsigned lane = 0; lane < emulator::LANES; ++lane) mask |= unsigned(votes[lane]) << lane;
+    return mask;
+}
+
+inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
+inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) { return __uint128_t(a) * b >> 64; }
+
+// One thread runs at a time.
+template <class T> T atomicAdd(T* target, T value) { return std::exchange(*target, *target + value); }
+
 namespace emulator {
 
 template <auto function> struct Export;

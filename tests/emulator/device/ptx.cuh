@@ -41,3 +41,14 @@ inline void mma(float (&c)[4], const unsigned (&a)[4], const unsigned (&b)[2]) {
         c[i] = sum;
     }
 }
+
+inline float4 load_relaxed(const float4* source) { return *source; }
+
+inline void add_relaxed(float4* target, float4 v) {
+    *target = {target->x + v.x, target->y + v.y, target->z + v.z, target->w + v.w};
+}
+
+// It reads, so that AddressSanitizer checks the address.
+inline void prefetch(const void* address) { (void)*static_cast<const volatile char*>(address); }
+
+inline float fast_log2(float x) { return log2f(x); }
