@@ -130,10 +130,7 @@ proptest! {
 fn more_rows_than_a_grid_has_warps_match_the_reference() {
     let network = Network { rows: 8300, width: 2, classes: 3, loss: Loss::Softmax, sparsity: Sparsity::Sparse };
     let given = network.draw(1);
-    let expected = network.run(&Reference, &given).unwrap();
-    for cuda in devices::gpus() {
-        expected.assert_close(&network.run(cuda, &given).unwrap(), devices::tolerance(cuda.precision()), "cuda");
-    }
+    assert_conforms!(threads = 2, device => network.run(device, &given).unwrap());
 }
 
 #[test]

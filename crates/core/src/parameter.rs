@@ -25,14 +25,23 @@ impl<D: Device> Parameter<D> {
         })
     }
 
+    /// A parameter of zeros.
+    pub fn zeros(device: &D, name: impl Into<String>, shape: [usize; 2]) -> Result<Self> {
+        Ok(Self {
+            name: name.into(),
+            value: Matrix::zeros(device, shape)?,
+            gradient: Matrix::default(),
+            gradient_rows: None,
+        })
+    }
+
     /// A parameter drawn uniformly from `-bound..bound`. Each name gets its own stream of `random`.
     pub fn uniform(device: &D, name: impl Into<String>, shape: [usize; 2], bound: f64, random: Random) -> Result<Self> {
-        let name = name.into();
         // Allocating on the device first turns an absurd size into an error.
-        let mut value = Matrix::zeros(device, shape)?;
-        let drawn: Array2<f64> = random.named(&name).uniform(shape, bound);
-        value.assign(device, drawn.mapv(Scalar::of).view())?;
-        Ok(Self { name, value, gradient: Matrix::default(), gradient_rows: None })
+        let mut parameter = Self::zeros(device, name, shape)?;
+        let drawn: Array2<f64> = random.named(&parameter.name).uniform(shape, bound);
+        parameter.value.assign(device, drawn.mapv(Scalar::of).view())?;
+        Ok(parameter)
     }
 
     /// Gives the gradient the shape of the value, before a backward pass writes it.

@@ -83,9 +83,14 @@ pub fn backward<S: Simd>(
         s.vectorized(
             #[inline(always)]
             || {
-                for row in 0..input.height() {
+                // Summing a band first loses less to rounding than one long sum.
+                for top in (0..input.height()).step_by(BAND_ROWS) {
                     for block in 0..blocks(gradient.width()) {
-                        gradient.add(0, block, output_gradient.load(s, row, block));
+                        let mut sum = s.splat(0.0);
+                        for row in top..input.height().min(top + BAND_ROWS) {
+                            sum += output_gradient.load(s, row, block);
+                        }
+                        gradient.add(0, block, sum);
                     }
                 }
             },

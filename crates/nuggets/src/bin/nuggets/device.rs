@@ -57,3 +57,12 @@ impl DeviceArgs {
         Ok(Cpu::with(isa, precision, self.threads.unwrap_or_else(Cpu::cores))?)
     }
 }
+
+/// Evaluates an expression with a name bound to the device that was opened.
+macro_rules! on_device {
+    ($opened:expr, $device:ident => $body:expr) => {{
+        let $device = &$opened;
+        $body
+    }};
+}
+pub(crate) use on_device;

@@ -1,9 +1,16 @@
 //! The `nuggets` command. Results go to standard output, and progress to standard error.
 
+mod analyse;
+mod bench;
+mod corpus;
+mod detect;
 mod device;
 mod embed;
 mod info;
 mod progress;
+mod score;
+mod settings;
+mod train;
 
 use std::io;
 use std::process::ExitCode;
@@ -22,12 +29,29 @@ enum Command {
     /// Train word or document vectors
     #[command(subcommand)]
     Embed(embed::Command),
+    /// Train an event detector
+    Train(train::Args),
+    /// Find events in text
+    Detect(detect::Args),
+    /// Score predicted events against labelled ones
+    Score(score::Args),
+    /// See how documents and event types relate
+    #[command(subcommand)]
+    Analyse(analyse::Command),
+    /// Time a kernel
+    #[command(subcommand)]
+    Bench(bench::Command),
 }
 
 fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Info(args) => info::run(&args),
         Command::Embed(command) => embed::run(&command),
+        Command::Train(args) => train::run(&args),
+        Command::Detect(args) => detect::run(&args),
+        Command::Score(args) => score::run(&args),
+        Command::Analyse(command) => analyse::run(&command),
+        Command::Bench(command) => bench::run(&command),
     };
     match result {
         Err(error) if !is_closed_pipe(&error) => {

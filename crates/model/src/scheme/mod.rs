@@ -1,0 +1,199 @@
+//! Between events and numbers: what a network classifies, what its labels are, and what its logits mean.
+
+mod candidates;
+mod gold;
+mod neighbours;
+mod paraphrases;
+mod tags;
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use ndarray::{Array2, ArrayView2};
+use nuggets_dense::NO_LABEL;
+use nuggets_text::{Document, Event, Token};
+use serde::{Deserialize, Serialize};
+
+pub use candidates::Candidates;
+pub use gold::{Gold, Nugget};
+pub use neighbours::neighbours;
+pub use paraphrases::Paraphrases;
+
+use crate::{Architecture, Decoding, Head, Settings, Tagging};
+
+/// Spans less likely than this are never events, whatever the threshold.
+pub const MIN_SCORE: f32 = 0.02;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Scheme {
+    /// The sets of event types that a span can have, sorted. For a sigmoid head, each has one type.
+    pub kinds: Vec<Vec<String>>,
+    tagging: Option<Tagging>,
+    head: Head,
+    /// The most labels that an item has.
+    places: usize,
+    pub candidates: Option<Candidates>,
+}
+
+/// A span that may be an event.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Found {
+    pub tokens: Range<usize>,
+    pub kind: usize,
+    pub score: f32,
+}
+
+/// How well the things that a model classifies cover a corpus's triggers.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Coverage {
+    /// The share of distinct gold spans that are candidates.
+    pub recall: f64,
+    /// Candidates for each token.
+    pub per_token: f64,
+}
+
+impl Scheme {
+    /// The scheme for the event types in `documents`. FBRNN's `candidates` are learned separately.
+    pub fn new(settings: &Settings, documents: &[Document]) -> Self {
+        let sets: BTreeSet<Vec<&str>> =
+            documents.iter().flat_map(|document| Gold::new(&document.events).into_kinds()).collect();
+        let places = if settings.head == Head::Sigmoid { sets.iter().map(Vec::len).max().unwrap_or(1) } else { 1 };
+        let width = if settings.head == Head::Sigmoid { 1 } else { usize::MAX };
+        let kinds: BTreeSet<&[&str]> = sets.iter().flat_map(|set| set.chunks(width)).collect();
+        Self {
+            kinds: kinds.into_iter().map(|set| set.iter().map(|&kind| kind.into()).collect()).collect(),
+            tagging: (settings.model == Architecture::Dlrnn).then_some(settings.tagging),
+            head: settings.head,
+            places,
+            candidates: None,
+        }
+    }
+
+    /// Whether the scheme is one that `settings` could have made.
+    pub fn fits(&self, settings: &Settings) -> bool {
+        let tags = settings.model == Architecture::Dlrnn;
+        self.tagging.is_some() == tags && self.candidates.is_none() == tags && self.head == settings.head
+    }
+
+    /// Logits for each item.
+    pub fn classes(&self) -> usize {
+        match (self.tagging, self.head) {
+            (Some(tagging), _) => tags::count(tagging, self.kinds.len()),
+            (None, Head::Softmax) => 1 + self.kinds.len(),
+            (None, Head::Sigmoid) => self.kinds.len(),
+        }
+    }
+
+    /// The token ranges that get logits.
+    pub fn items(&self, tokens: &[Token]) -> Vec<Range<usize>> {
+        match &self.candidates {
+            Some(candidates) => candidates.find(tokens),
+            None => (0..tokens.len()).map(|token| token..token + 1).collect(),
+        }
+    }
+
+    /// The labels of a training sentence's items.
+    pub fn labels(&self, items: &[Range<usize>], nuggets: &[Nugget]) -> Vec<u32> {
+        let kind = |types: &[&str]| self.kinds.iter().position(|kind| kind == types);
+        if let Some(tagging) = self.tagging {
+            let spans = nuggets.iter().filter_map(|nugget| Some((nugget.tokens.clone(), kind(nugget.types)?)));
+            return tags::encode(tagging, items.len(), spans);
+        }
+        let mut labels = Vec::with_capacity(items.len() * self.places);
+        for item in items {
+            let types = nuggets.iter().find(|nugget| nugget.tokens == *item).map_or(&[][..], |nugget| nugget.types);
+            match self.head {
+                Head::Softmax => labels.push(kind(types).map_or(0, |kind| 1 + kind as u32)),
+                Head::Sigmoid => {
+                    let classes = types.chunks(1).filter_map(kind).map(|kind| kind as u32);
+                    labels.extend(classes.chain(std::iter::repeat(NO_LABEL)).take(self.places));
+                }
+            }
+        }
+        labels
+    }
+
+    /// The likely spans of a sentence, in order. Where they overlap, the higher score wins.
+    pub fn decode(&self, decoding: Decoding, items: &[Range<usize>], logits: ArrayView2<f32>) -> Vec<Found> {
+        let probabilities = self.probabilities(logits);
+        let mut found = match self.tagging {
+            Some(tagging) => tags::decode(tagging, decoding, probabilities.view()),
+            None => self.classify_candidates(decoding, items, probabilities.view()),
+        };
+        found.sort_by(|a, b| b.score.total_cmp(&a.score));
+        let mut kept: Vec<Found> = Vec::new();
+        for span in found {
+            let compatible = |other: &Found| {
+                let apart = other.tokens.end <= span.tokens.start || span.tokens.end <= other.tokens.start;
+                apart || (self.head == Head::Sigmoid && other.tokens == span.tokens)
+            };
+            if kept.iter().all(compatible) {
+                kept.push(span);
+            }
+        }
+        kept.sort_by_key(|span| (span.tokens.start, span.kind));
+        kept
+    }
+
+    /// The events of a span: one for each of its types.
+    pub fn events(&self, found: &Found, spans: &[nuggets_text::Span]) -> impl Iterator<Item = Event> + use<'_> {
+        let span = nuggets_text::Span::new(spans[found.tokens.start].start, spans[found.tokens.end - 1].end);
+        let score = Some(found.score);
+        self.kinds[found.kind].iter().map(move |kind| Event { score, ..Event::new(span, kind) })
+    }
+
+    fn probabilities(&self, logits: ArrayView2<f32>) -> Array2<f32> {
+        if self.head == Head::Sigmoid {
+            return logits.mapv(|logit| 1.0 / (1.0 + (-logit).exp()));
+        }
+        let mut probabilities = logits.to_owned();
+        for mut row in probabilities.rows_mut() {
+            let largest = row.fold(f32::NEG_INFINITY, |largest, &logit| largest.max(logit));
+            // No class is quite impossible, so some valid tag sequence always has weight.
+            row.mapv_inplace(|logit| (logit - largest).max(-40.0).exp());
+            row /= row.sum();
+        }
+        probabilities
+    }
+
+    fn classify_candidates(
+        &self,
+        decoding: Decoding,
+        items: &[Range<usize>],
+        probabilities: ArrayView2<f32>,
+    ) -> Vec<Found> {
+        let mut found = Vec::new();
+        for (item, row) in items.iter().zip(probabilities.rows()) {
+            let floor = match (decoding, self.head) {
+                (Decoding::Threshold, _) => MIN_SCORE,
+                (Decoding::Argmax, Head::Softmax) => row[0],
+                (Decoding::Argmax, Head::Sigmoid) => 0.5,
+            };
+            let kinds = row.iter().skip(usize::from(self.head == Head::Softmax)).enumerate();
+            found.extend(kinds.filter(|&(_, &score)| score > floor).map(|(kind, &score)| Found {
+                tokens: item.clone(),
+                kind,
+                score,
+            }));
+        }
+        found
+    }
+
+    /// How well FBRNN's candidates cover the triggers of `documents`.
+    pub fn coverage(&self, documents: &[Document]) -> Option<Coverage> {
+        let candidates = self.candidates.as_ref()?;
+        let [mut gold, mut covered, mut total, mut words] = [0; 4];
+        for document in documents {
+            let mut missing: BTreeSet<_> =
+                document.events.iter().map(|event| (event.span.start, event.span.end)).collect();
+            gold += missing.len();
+            for tokens in document.sentences() {
+                let items = candidates.find(&tokens);
+                let spans = items.iter().map(|item| (tokens[item.start].span.start, tokens[item.end - 1].span.end));
+                covered += spans.filter(|span| missing.remove(span)).count();
+                (total, words) = (total + items.len(), words + tokens.len());
+            }
+        }
+        (gold > 0).then(|| Coverage { recall: covered as f64 / gold as f64, per_token: total as f64 / words as f64 })
+    }
+}

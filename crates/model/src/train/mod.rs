@@ -1,0 +1,249 @@
+//! From labelled documents to a checkpoint.
+
+mod learner;
+mod words;
+
+use std::io::Write;
+
+use ndarray::Array2;
+use nuggets_core::{Module, require};
+use nuggets_text::{Document, Vectors, check_disjoint, score_exact};
+use serde::Serialize;
+
+use crate::checkpoint::{Header, WORD_TABLE};
+use crate::documents::{self, DocumentModel};
+use crate::examples::Reader;
+use crate::scheme::{Candidates, Scheme, neighbours};
+use crate::{
+    Architecture, Checkpoint, Coverage, Decoding, Error, Examples, FORMAT_VERSION, Kernels, Network, Paraphrases,
+    Result, Settings, Sizes, to_f32,
+};
+use learner::Learner;
+use words::WordTable;
+pub(crate) use words::sample_rate;
+
+/// On a small corpus a few epochs are only a few steps, too few to call a lull the end.
+const MIN_PATIENCE_STEPS: u64 = 100;
+/// The threshold when none is given and there is no development set to tune it on.
+const UNTUNED_THRESHOLD: f32 = 0.4;
+
+/// What a model learns from.
+pub struct Data<'a> {
+    /// The labelled documents.
+    pub train: &'a [Document],
+    /// Labelled documents that choose the best epoch and the threshold. With none, all epochs run and the last is kept.
+    pub dev: &'a [Document],
+    /// Pretrained word vectors. With none, skip-gram makes them from the training text.
+    pub vectors: Option<Vectors>,
+    /// FBRNN: more candidate words.
+    pub paraphrases: Option<Paraphrases>,
+    /// Receives the encoded training sentences as JSON Lines, so that a peer can be timed on the same work.
+    pub export: Option<&'a mut (dyn Write + Send)>,
+}
+
+impl<'a> Data<'a> {
+    /// Documents alone.
+    pub fn new(train: &'a [Document], dev: &'a [Document]) -> Self {
+        Self { train, dev, vectors: None, paraphrases: None, export: None }
+    }
+}
+
+/// How training is going.
+#[derive(Clone, Copy, Debug)]
+pub enum Progress<'a> {
+    /// A stage of preparation has begun.
+    Preparing(&'static str),
+    /// A pass over the training data has begun.
+    EpochStarted {
+        /// From 1.
+        number: usize,
+        /// How many it will read.
+        tokens: usize,
+    },
+    /// A batch is done.
+    Learned {
+        /// Its size.
+        tokens: usize,
+    },
+    /// A pass and its evaluation are done.
+    EpochEnded(&'a Epoch),
+}
+
+/// One pass over the training data.
+#[derive(Clone, Debug, Serialize)]
+pub struct Epoch {
+    /// From 1.
+    pub number: usize,
+    /// The mean loss of a token or a candidate.
+    pub loss: f64,
+    /// Tokens read.
+    pub tokens: usize,
+    /// Time spent learning, without the evaluation.
+    pub seconds: f64,
+    /// F1 for span and type on the development set.
+    pub dev_f1: Option<f64>,
+}
+
+impl std::fmt::Display for Epoch {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(
+            f,
+            "epoch {:>2}  loss {:.4}  {:>7.0} tokens/s",
+            self.number,
+            self.loss,
+            self.tokens as f64 / self.seconds
+        )?;
+        self.dev_f1.map_or(Ok(()), |f1| write!(f, "  dev F1 {:.1}", 100.0 * f1))
+    }
+}
+
+/// The result of training.
+pub struct Trained {
+    /// The best model.
+    pub checkpoint: Checkpoint,
+    /// Every epoch that ran.
+    pub epochs: Vec<Epoch>,
+    /// The number of the epoch that the model is from.
+    pub best_epoch: usize,
+    /// FBRNN: how the candidates cover the development set, or with none the training set.
+    pub coverage: Option<Coverage>,
+}
+
+/// Trains a detector. With one seed, device and thread count, the result repeats bit for bit.
+pub fn train<D: Kernels>(
+    device: &D,
+    data: Data,
+    settings: &Settings,
+    mut report: impl FnMut(Progress) + Send,
+) -> Result<Trained> {
+    settings.validate()?;
+    check_disjoint(&[("train", data.train), ("dev", data.dev)])?;
+    let has_events = |documents: &[Document]| documents.iter().any(|document| !document.events.is_empty());
+    require!(has_events(data.train), "the training documents have no labelled events");
+    require!(data.dev.is_empty() || has_events(data.dev), "the development documents have no labelled events");
+    require!(
+        data.paraphrases.is_none() || settings.model == Architecture::Fbrnn,
+        "paraphrases are for FBRNN's candidates"
+    );
+    device.enter(|| prepare_and_fit(device, data, settings, &mut report))
+}
+
+fn prepare_and_fit<D: Kernels>(
+    device: &D,
+    data: Data,
+    settings: &Settings,
+    report: &mut impl FnMut(Progress),
+) -> Result<Trained> {
+    let Data { train, dev, vectors, paraphrases, export } = data;
+    let pretrained = vectors.map(Ok).unwrap_or_else(|| {
+        report(Progress::Preparing("word vectors"));
+        words::learn_vectors(device, settings, train)
+    })?;
+    let settings = &Settings { word_dim: pretrained.dimensions(), ..settings.clone() };
+    let mut scheme = Scheme::new(settings, train);
+    if settings.model == Architecture::Fbrnn {
+        report(Progress::Preparing("candidates"));
+        let mut candidates = Candidates::learn(train, settings.every_word);
+        let near = neighbours(device, &pretrained, &candidates.anchors, settings.neighbours)?;
+        let rephrased = paraphrases.unwrap_or_default().of(&candidates.anchors);
+        candidates.anchors.extend(near.into_iter().chain(rephrased));
+        scheme.candidates = Some(candidates);
+    }
+
+    report(Progress::Preparing("documents"));
+    let stored_documents = documents::learn(device, settings, train, &pretrained)?;
+    let document_model = DocumentModel::new(device, settings.document_vector, stored_documents.clone())?;
+    let table = WordTable::new(settings, &pretrained, train, dev)?;
+    let reader = Reader { device, settings, scheme: &scheme, document_model: &document_model };
+    let examples = reader.read(train, true, |token| table.row(token))?;
+    require!(!examples.sentences.is_empty(), "no labelled event of the training documents covers a token");
+    let sizes = Sizes { words: table.len(), document: document_model.dim(), classes: scheme.classes() };
+    if let Some(out) = export {
+        examples.export(sizes, out).map_err(|cause| Error::file("the exported examples", cause))?;
+    }
+
+    let mut network = Network::new(device, settings, sizes)?;
+    let mut rows = network.words_mut().value.to_array(device)?;
+    table.initialise(&pretrained, rows.view_mut());
+    network.words_mut().value.assign(device, rows.view())?;
+    let average = settings.averaging.then(|| Network::new(device, settings, sizes)).transpose()?;
+    let judge = Judge { reader: &reader, gold: dev, examples: reader.read(dev, false, |token| table.row(token))? };
+    let (epochs, mut best) = fit(Learner::new(device, settings, network, average), &examples, &judge, report)?;
+
+    let words = best.weights.iter().position(|(name, _)| name == WORD_TABLE).expect("a network has words");
+    let words = table.join(best.weights.remove(words).1, pretrained);
+    let coverage = scheme.coverage(if dev.is_empty() { train } else { dev });
+    let header =
+        Header { format_version: FORMAT_VERSION, settings: settings.clone(), scheme, threshold: best.threshold };
+    let checkpoint = Checkpoint::new(&header, &best.weights, &words, &stored_documents)?;
+    Ok(Trained { checkpoint, epochs, best_epoch: best.epoch, coverage })
+}
+
+#[derive(Default)]
+struct Best {
+    epoch: usize,
+    steps: u64,
+    f1: f64,
+    threshold: f32,
+    weights: Vec<(String, Array2<f32>)>,
+}
+
+/// Runs epochs until the development F1 stops rising.
+fn fit<D: Kernels>(
+    mut learner: Learner<D>,
+    examples: &Examples<D>,
+    judge: &Judge<D>,
+    report: &mut impl FnMut(Progress),
+) -> Result<(Vec<Epoch>, Best)> {
+    let Reader { device, settings, .. } = *judge.reader;
+    let (mut epochs, mut best) = (Vec::new(), Best::default());
+    for number in 1..=settings.epochs {
+        let mut epoch = learner.epoch(number, examples, report)?;
+        let (f1, threshold) = judge.evaluate(learner.result())?;
+        epoch.dev_f1 = (!judge.gold.is_empty()).then_some(f1);
+        report(Progress::EpochEnded(&epoch));
+        epochs.push(epoch);
+        if f1 > best.f1 || (best.f1 == 0.0 && number == settings.epochs) {
+            let weights =
+                learner.result().parameters().map(|p| Ok((p.name.clone(), to_f32(p.value.to_array(device)?))));
+            best =
+                Best { weights: weights.collect::<Result<_>>()?, epoch: number, steps: learner.steps, f1, threshold };
+        } else if best.f1 > 0.0
+            && number - best.epoch >= settings.patience
+            && learner.steps - best.steps >= MIN_PATIENCE_STEPS
+        {
+            break;
+        }
+    }
+    Ok((epochs, best))
+}
+
+/// The development set.
+struct Judge<'a, D: Kernels> {
+    reader: &'a Reader<'a, D>,
+    gold: &'a [Document],
+    examples: Examples<D>,
+}
+
+impl<D: Kernels> Judge<'_, D> {
+    /// The best F1, and the threshold that gives it. The grid is coarse, so that it fits the model and not the noise.
+    fn evaluate(&self, network: &mut Network<D>) -> Result<(f64, f32)> {
+        let thresholds = match (self.reader.settings.decoding, self.reader.settings.threshold) {
+            (Decoding::Argmax, _) => vec![0.0],
+            (Decoding::Threshold, Some(given)) => vec![given],
+            (Decoding::Threshold, None) if self.gold.is_empty() => vec![UNTUNED_THRESHOLD],
+            (Decoding::Threshold, None) => (1..20).map(|step| step as f32 / 20.0).collect(),
+        };
+        let mut predicted = self.gold.to_vec();
+        self.reader.predict(network, &self.examples, thresholds[0], &mut predicted)?;
+        let mut best = (0.0, thresholds[thresholds.len() / 2]);
+        for threshold in thresholds {
+            predicted.iter_mut().for_each(|document| document.events.retain(|event| event.score >= Some(threshold)));
+            let f1 = score_exact(self.gold, &predicted)?.classification.f1();
+            if f1 > best.0 {
+                best = (f1, threshold);
+            }
+        }
+        Ok(best)
+    }
+}

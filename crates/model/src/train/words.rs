@@ -1,0 +1,95 @@
+//! The word table: which words get a row during training, and how they rejoin the pretrained vectors afterwards.
+
+use ndarray::{Array2, ArrayViewMut2, Axis};
+use nuggets_core::{Ragged, Scalar};
+use nuggets_text::{Document, Vectors, Vocabulary, WordCounts};
+
+use crate::examples::{UNKNOWN, find_word};
+use crate::{Kernels, Result, Settings, to_f32};
+
+/// The unknown word's name. No token is empty.
+const UNKNOWN_WORD: &str = "";
+/// Vectors for a small corpus take about this many words of training, within the limits on epochs.
+const SKIP_GRAM_WORDS: usize = 4_000_000;
+
+/// Subsampling thins frequent words, but in a tiny corpus every word is frequent.
+pub fn sample_rate(corpus_words: usize) -> f64 {
+    (50.0 / corpus_words as f64).clamp(1e-3, 0.5)
+}
+
+fn tokens(documents: &[Document]) -> impl Iterator<Item = &str> {
+    documents.iter().flat_map(Document::sentences).flatten().map(|token| token.text)
+}
+
+/// Skip-gram vectors for the lower-cased training text.
+pub fn learn_vectors<D: Kernels>(device: &D, settings: &Settings, documents: &[Document]) -> Result<Vectors> {
+    let mut counts = WordCounts::new();
+    tokens(documents).for_each(|token| counts.add(&token.to_lowercase()));
+    let frequent = counts.clone().into_vocabulary(settings.min_count);
+    let words = if frequent.len() < 100 { counts.into_vocabulary(1) } else { frequent };
+    let (mut ids, mut lengths) = (Vec::new(), Ragged::default());
+    for document in documents.chunks(1) {
+        ids.extend(tokens(document).filter_map(|token| words.id(&token.to_lowercase())));
+        lengths.push(ids.len() - lengths.tokens());
+    }
+    let skip_gram = nuggets_sgns::Settings {
+        dim: settings.word_dim,
+        epochs: (SKIP_GRAM_WORDS / ids.len().max(1)).clamp(5, 30),
+        sample: sample_rate(ids.len()),
+        seed: settings.seed,
+        deterministic: true,
+        ..Default::default()
+    };
+    let values = to_f32(nuggets_sgns::train_in_memory(device, words.counts(), &ids, &lengths, &skip_gram)?);
+    Ok(Vectors { words, values })
+}
+
+/// The words that training and its evaluation can meet. The rest of a large vector file stays off the device.
+pub struct WordTable {
+    words: Vocabulary,
+}
+
+impl WordTable {
+    pub fn new(settings: &Settings, pretrained: &Vectors, train: &[Document], dev: &[Document]) -> Result<Self> {
+        let (mut known, mut new) = (WordCounts::new(), WordCounts::new());
+        for (documents, may_add) in [(train, true), (dev, false)] {
+            for token in tokens(documents) {
+                match find_word(token, |word| Ok(pretrained.words.id(word)))? {
+                    Some(id) => known.add(pretrained.words.word(id)),
+                    None if may_add => new.add(&token.to_lowercase()),
+                    None => {}
+                }
+            }
+        }
+        let (known, new) = (known.into_vocabulary(1), new.into_vocabulary(settings.min_count));
+        let words = [UNKNOWN_WORD].into_iter().chain(known.words()).chain(new.words());
+        Ok(Self { words: Vocabulary::from_counts(words.map(|word| (word, 1))) })
+    }
+
+    pub fn len(&self) -> usize {
+        self.words.len()
+    }
+
+    pub fn row(&self, token: &str) -> Result<u32> {
+        Ok(find_word(token, |word| Ok(self.words.id(word)))?.unwrap_or(UNKNOWN))
+    }
+
+    /// Overwrites the rows of the words that have a pretrained vector.
+    pub fn initialise<T: Scalar>(&self, pretrained: &Vectors, mut rows: ArrayViewMut2<T>) {
+        for (word, mut row) in self.words.words().zip(rows.rows_mut()) {
+            if let Some(vector) = pretrained.get(word) {
+                row.zip_mut_with(&vector, |value, &pretrained| *value = T::of(pretrained.into()));
+            }
+        }
+    }
+
+    /// The `trained` rows, followed by every pretrained word that is not among them.
+    pub fn join(&self, mut trained: Array2<f32>, pretrained: Vectors) -> Vectors {
+        let words = Vocabulary::from_counts(self.words.words().chain(pretrained.words.words()).map(|word| (word, 1)));
+        trained.reserve(Axis(0), words.len() - self.len()).expect("the rows fit in memory");
+        for vector in words.words().skip(self.len()).filter_map(|word| pretrained.get(word)) {
+            trained.push_row(vector).expect("all vectors have one length");
+        }
+        Vectors { words, values: trained }
+    }
+}
