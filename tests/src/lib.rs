@@ -4,6 +4,7 @@
 //! between devices, with recorded values and with central differences.
 
 pub mod devices;
+pub mod model;
 pub mod rnn;
 mod tensors;
 

@@ -4,7 +4,7 @@ use approx::assert_abs_diff_eq;
 use ndarray::{Array2, array};
 use nuggets_core::{Array, Matrix, Parameter, Random, Reference};
 use nuggets_dense::{Adam, AdamSettings, Dense, Dropout, Gather, Linear, Loss, NO_LABEL, Sparsity};
-use nuggets_tests::{Tensors, assert_conforms, devices, seeded};
+use nuggets_tests::{Tensors, assert_conforms, seeded};
 use proptest::prelude::*;
 use proptest::sample::select;
 
