@@ -10,11 +10,14 @@ pub struct Inference<'a, D: Device> {
 }
 
 impl<D: Device> Inference<'_, D> {
+    /// The root of a document's draws. One for all documents would give them the same noise, and make them look alike.
+    pub fn stream(&self, words: &[u32]) -> Random {
+        words.iter().fold(Random::new(self.settings.seed).named("infer"), |random, &word| random.at(word.into()))
+    }
+
     /// The draws for each epoch over a document.
     pub fn epochs(&self, words: &[u32]) -> impl Iterator<Item = Draws<'_, D>> {
-        // One stream for all documents would give them the same noise, and so make them look alike.
-        let root = Random::new(self.settings.seed).named("infer");
-        let (random, length) = (words.iter().fold(root, |random, &word| random.at(word.into())), words.len() as u64);
+        let (random, length) = (self.stream(words), words.len() as u64);
         (0..self.settings.epochs).map(move |epoch| Draws::new(self.sampler, &self.settings, random, epoch, length))
     }
 }

@@ -20,6 +20,8 @@
 //! Subsampling, windows, noise words and the loss are those of [`nuggets_sgns`].
 
 mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
 mod inference;
 mod model;
 mod reference;

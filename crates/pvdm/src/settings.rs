@@ -25,7 +25,7 @@ pub struct Settings {
     pub min_alpha: f64,
     /// The root of all randomness.
     pub seed: u64,
-    /// Trains on one thread, so that a run repeats bit for bit. Inference always does repeat.
+    /// Trains on one thread or warp, so that a run repeats bit for bit. Inference always does repeat.
     pub deterministic: bool,
 }
 

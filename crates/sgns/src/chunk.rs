@@ -31,6 +31,13 @@ impl<'a> Chunk<'a> {
         Ok(())
     }
 
+    /// The documents, cut into runs of at most `longest` words: the index of each run's document, and its range.
+    pub fn pieces(self, longest: usize) -> impl Iterator<Item = (usize, Range<usize>)> {
+        self.documents.ranges().enumerate().flat_map(move |(document, Range { start, end })| {
+            (start..end).step_by(longest).map(move |start| (document, start..start + longest.min(end - start)))
+        })
+    }
+
     /// The documents that overlap some of the words: the number of each in the corpus, and its range.
     pub(crate) fn documents_in(self, part: Range<usize>) -> impl Iterator<Item = (usize, Range<usize>)> {
         let all = self.documents.sequences();

@@ -32,7 +32,7 @@ impl<D: Device> Copy for Draws<'_, D> {}
 impl<'a, D: Device> Draws<'a, D> {
     /// The draws from the start of an epoch over a text of `length` words.
     pub fn new(sampler: &'a Sampler<D>, settings: &'a Settings, random: Random, epoch: usize, length: u64) -> Self {
-        let fall = (settings.alpha - settings.min_alpha) / settings.epochs as f64;
+        let fall = settings.fall_per_epoch();
         let (first_rate, decay) = (settings.alpha - fall * epoch as f64, fall / length.max(1) as f64);
         Self { sampler, settings, stream: random.at(epoch as u64), position: 0, first_rate, decay }
     }

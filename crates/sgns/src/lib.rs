@@ -20,9 +20,12 @@
 //! [`Draws`], which fix every [`Window`]; the device then takes one gradient step a window.
 
 pub mod cpu;
+#[cfg(feature = "cuda")]
+pub mod cuda;
 pub mod reference;
 
 mod chunk;
+mod crowd;
 mod draws;
 mod loss;
 mod plan;
@@ -36,6 +39,7 @@ use ndarray::Array2;
 use nuggets_core::{Device, Random, Result, Scalar};
 
 pub use chunk::Chunk;
+pub use crowd::{Crowd, Hidden};
 pub use draws::Draws;
 pub use loss::Loss;
 pub use plan::{Plan, Window};

@@ -9,6 +9,8 @@ pub struct Sampler<D: Device> {
     /// Walker's alias table. Bucket `i` is `[limit, alias]`: a 32-bit draw below `limit` gives word `i`, any other
     /// gives `alias`.
     pub noise: Array<D, [u32; 2]>,
+    /// For each word, how often an average window has it in the middle, and how often a prediction has it as a target.
+    pub usage: Array<D, [f32; 2]>,
 }
 
 impl<D: Device> Sampler<D> {
@@ -19,9 +21,10 @@ impl<D: Device> Sampler<D> {
         require!(counts.len() < u32::MAX as usize, "a vocabulary of {} words is too large", counts.len());
         let keep: Vec<_> = statistics::keep_probabilities(counts, settings.sample).map(to_limit).collect();
         let noise = alias_table(statistics::noise_probabilities(counts, settings.ns_exponent));
-        let mut sampler = Self { keep: Array::default(), noise: Array::default() };
+        let mut sampler = Self { keep: Array::default(), noise: Array::default(), usage: Array::default() };
         sampler.keep.assign_column(device, &keep)?;
         sampler.noise.assign_column(device, &noise)?;
+        sampler.usage.assign_column(device, &statistics::usage(counts, settings))?;
         Ok(sampler)
     }
 

@@ -31,7 +31,7 @@ pub struct Settings {
     pub min_alpha: f64,
     /// The root of all randomness.
     pub seed: u64,
-    /// Takes the windows in order, on one thread, so that a run repeats bit for bit.
+    /// Takes the windows in order, on one thread or warp, so that a run repeats bit for bit.
     pub deterministic: bool,
 }
 
@@ -69,6 +69,11 @@ impl Settings {
         require!(alpha.is_finite() && alpha > 0.0, "alpha must be a number above 0, not {alpha}");
         require!((0.0..=alpha).contains(&min_alpha), "min_alpha must be 0 to alpha ({alpha}), not {min_alpha}");
         Ok(())
+    }
+
+    /// How much the learning rate falls in an epoch.
+    pub fn fall_per_epoch(&self) -> f64 {
+        (self.alpha - self.min_alpha) / self.epochs as f64
     }
 
     /// How many noise words a window with `context` words around its middle draws.
