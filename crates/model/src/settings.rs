@@ -132,13 +132,20 @@ pub struct Settings {
 impl Settings {
     /// The settings that did best on the development sets of three corpora.
     pub fn new(model: Architecture) -> Self {
+        let paper = Self::paper(model);
+        let (hidden, layers) = if model == Architecture::Dlrnn { (160, 2) } else { (paper.hidden, paper.layers) };
         Self {
+            hidden,
+            layers,
             spelling_dim: 56,
+            every_word: true,
+            neighbours: 5,
+            patience: 3,
+            batch: 32,
             lazy_adam: true,
-            word_dropout: 0.05,
             averaging: true,
             decoding: Decoding::Threshold,
-            ..Self::paper(model)
+            ..paper
         }
     }
 
@@ -162,7 +169,7 @@ impl Settings {
             branch_dim: 20,
             dense: 150,
             head: Head::Softmax,
-            neighbours: 5,
+            neighbours: 20,
             every_word: false,
             epochs: 40,
             patience: 5,

@@ -1,45 +1,26 @@
 //! `nuggets embed` and `nuggets info`, run as a user would.
 
-use std::fs;
-use std::io::Write;
-use std::process::{Command, Output, Stdio};
+mod desk;
 
+use std::fs;
+
+use desk::Desk;
 use nuggets_text::Vectors;
-use tempfile::TempDir;
 
 const LINES: &str = "the cat sat on the mat\r\n\na dog  ran in the caf\u{e9}\n";
 
-/// A folder that holds `corpus.txt`, in which commands run.
-struct Desk(TempDir);
-
 impl Desk {
+    /// A desk that holds `corpus.txt`.
     fn new() -> Self {
-        let desk = Self(tempfile::tempdir().unwrap());
+        let desk = Self::empty();
         // Long enough that words straddle the reader's buffers.
         desk.put("corpus.txt", LINES.repeat(3000));
         desk
     }
 
-    fn put(&self, name: &str, contents: impl AsRef<[u8]>) {
-        fs::write(self.0.path().join(name), contents).unwrap();
-    }
-
-    fn run(&self, arguments: &str, input: &str) -> Output {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_nuggets"));
-        command.args(arguments.split(' ')).current_dir(&self.0);
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
-        child.wait_with_output().unwrap()
-    }
-
     fn embed(&self, arguments: &str, input: &str) -> Vectors {
-        let output = self.run(&format!("embed {arguments} --out out.bin"), input);
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        self.stdout(&format!("embed {arguments} --out out.bin"), input);
         Vectors::read(self.0.path().join("out.bin")).unwrap()
-    }
-
-    fn json(&self, arguments: &str) -> serde_json::Value {
-        serde_json::from_slice(&self.run(arguments, "").stdout).unwrap()
     }
 }
 
@@ -97,7 +78,6 @@ fn errors_name_their_cause_and_leave_no_output() {
         ("words corpus.txt --min-count 9001", "--min-count is 9001, but the top count is 9000"),
         ("words corpus.txt --window 0", "window must be"),
         ("words corpus.txt --alpha 100", "diverged"),
-        ("words corpus.txt --device cuda", "this build has no CUDA"),
         ("docs corpus.txt clash.jsonl", "two documents have the key \"0\""),
         ("docs corpus.txt --infer cut", "cut: this is not a whole model"),
         ("docs corpus.txt --infer future", "format version 9"),

@@ -1,4 +1,4 @@
-//! One safetensors file with all that detection needs. `docs/formats.md` describes it.
+//! One safetensors file with all that detection needs. `docs/detectors.md` describes it.
 
 mod tensors;
 mod words;

@@ -9,7 +9,7 @@ mod tags;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array1, Array2, ArrayView2};
 use nuggets_dense::NO_LABEL;
 use nuggets_text::{Document, Event, Token};
 use serde::{Deserialize, Serialize};
@@ -19,7 +19,7 @@ pub use gold::{Gold, Nugget};
 pub use neighbours::neighbours;
 pub use paraphrases::Paraphrases;
 
-use crate::{Architecture, Decoding, Head, Settings, Tagging};
+use crate::{Architecture, Decoding, Head, Sentence, Settings, Tagging};
 
 /// Spans less likely than this are never events, whatever the threshold.
 pub const MIN_SCORE: f32 = 0.02;
@@ -111,6 +111,16 @@ impl Scheme {
             }
         }
         labels
+    }
+
+    /// The logits that give each class its share of the items of `sentences`.
+    pub fn prior_logits(&self, sentences: &[Sentence]) -> Array1<f32> {
+        let mut counts = Array1::<f64>::ones(self.classes());
+        for &label in sentences.iter().flat_map(|sentence| &sentence.labels).filter(|&&label| label != NO_LABEL) {
+            counts[label as usize] += 1.0;
+        }
+        let items = sentences.iter().map(|sentence| sentence.items.len()).sum::<usize>() as f64 + 2.0;
+        counts.mapv(|count| (count / if self.head == Head::Sigmoid { items - count } else { items }).ln() as f32)
     }
 
     /// The likely spans of a sentence, in order. Where they overlap, the higher score wins.

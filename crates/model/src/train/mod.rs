@@ -5,7 +5,7 @@ mod words;
 
 use std::io::Write;
 
-use ndarray::Array2;
+use ndarray::{Array2, Axis};
 use nuggets_core::{Module, require};
 use nuggets_text::{Document, Vectors, check_disjoint, score_exact};
 use serde::Serialize;
@@ -16,7 +16,7 @@ use crate::examples::Reader;
 use crate::scheme::{Candidates, Scheme, neighbours};
 use crate::{
     Architecture, Checkpoint, Coverage, Decoding, Error, Examples, FORMAT_VERSION, Kernels, Network, Paraphrases,
-    Result, Settings, Sizes, to_f32,
+    Result, Settings, Sizes, from_f32, to_f32,
 };
 use learner::Learner;
 use words::WordTable;
@@ -139,6 +139,7 @@ fn prepare_and_fit<D: Kernels>(
         report(Progress::Preparing("word vectors"));
         words::learn_vectors(device, settings, train)
     })?;
+    let pretrained = words::standardise(pretrained);
     let settings = &Settings { word_dim: pretrained.dimensions(), ..settings.clone() };
     let mut scheme = Scheme::new(settings, train);
     if settings.model == Architecture::Fbrnn {
@@ -162,10 +163,7 @@ fn prepare_and_fit<D: Kernels>(
         examples.export(sizes, out).map_err(|cause| Error::file("the exported examples", cause))?;
     }
 
-    let mut network = Network::new(device, settings, sizes)?;
-    let mut rows = network.words_mut().value.to_array(device)?;
-    table.initialise(&pretrained, rows.view_mut());
-    network.words_mut().value.assign(device, rows.view())?;
+    let network = starting_network(&reader, sizes, &table, &pretrained, &examples)?;
     let average = settings.averaging.then(|| Network::new(device, settings, sizes)).transpose()?;
     let judge = Judge { reader: &reader, gold: dev, examples: reader.read(dev, false, |token| table.row(token))? };
     let (epochs, mut best) = fit(Learner::new(device, settings, network, average), &examples, &judge, report)?;
@@ -177,6 +175,26 @@ fn prepare_and_fit<D: Kernels>(
         Header { format_version: FORMAT_VERSION, settings: settings.clone(), scheme, threshold: best.threshold };
     let checkpoint = Checkpoint::new(&header, &best.weights, &words, &stored_documents)?;
     Ok(Trained { checkpoint, epochs, best_epoch: best.epoch, coverage })
+}
+
+/// A random network that already has the pretrained vectors, and already knows how rare events are.
+fn starting_network<D: Kernels>(
+    reader: &Reader<D>,
+    sizes: Sizes,
+    table: &WordTable,
+    pretrained: &Vectors,
+    examples: &Examples<D>,
+) -> Result<Network<D>> {
+    let (device, mut network) = (reader.device, Network::new(reader.device, reader.settings, sizes)?);
+    for parameter in network.parameters_mut() {
+        let values = match parameter.name.as_str() {
+            WORD_TABLE => table.with_pretrained(pretrained, to_f32(parameter.value.to_array(device)?)),
+            "output.bias" => reader.scheme.prior_logits(&examples.sentences).insert_axis(Axis(0)),
+            _ => continue,
+        };
+        parameter.value.assign(device, from_f32(values).view())?;
+    }
+    Ok(network)
 }
 
 #[derive(Default)]

@@ -1,14 +1,17 @@
 //! The word table: which words get a row during training, and how they rejoin the pretrained vectors afterwards.
 
-use ndarray::{Array2, ArrayViewMut2, Axis};
-use nuggets_core::{Ragged, Scalar};
+use ndarray::{Array2, Axis};
+use nuggets_core::Ragged;
 use nuggets_text::{Document, Vectors, Vocabulary, WordCounts};
 
+use crate::documents::unit_rows;
 use crate::examples::{UNKNOWN, find_word};
 use crate::{Kernels, Result, Settings, to_f32};
 
 /// The unknown word's name. No token is empty.
 const UNKNOWN_WORD: &str = "";
+/// The root mean square of a word vector's elements at the start of training.
+const VECTOR_RMS: f32 = 0.4;
 /// Vectors for a small corpus take about this many words of training, within the limits on epochs.
 const SKIP_GRAM_WORDS: usize = 4_000_000;
 
@@ -44,6 +47,17 @@ pub fn learn_vectors<D: Kernels>(device: &D, settings: &Settings, documents: &[D
     Ok(Vectors { words, values })
 }
 
+/// Centres the vectors and gives them all one length.
+///
+/// Raw vectors share a large common part, and rare words' are short. Both slow learning and lower its result, and each
+/// tool that makes vectors has a scale of its own.
+pub fn standardise(Vectors { words, mut values }: Vectors) -> Vectors {
+    let sum = values.fold_axis(Axis(0), 0.0, |sum, &value| sum + f64::from(value));
+    values -= &sum.mapv(|sum| (sum / words.len() as f64) as f32);
+    let length = VECTOR_RMS * (values.ncols() as f32).sqrt();
+    Vectors { words, values: unit_rows(values) * length }
+}
+
 /// The words that training and its evaluation can meet. The rest of a large vector file stays off the device.
 pub struct WordTable {
     words: Vocabulary,
@@ -75,12 +89,11 @@ impl WordTable {
     }
 
     /// Overwrites the rows of the words that have a pretrained vector.
-    pub fn initialise<T: Scalar>(&self, pretrained: &Vectors, mut rows: ArrayViewMut2<T>) {
+    pub fn with_pretrained(&self, pretrained: &Vectors, mut rows: Array2<f32>) -> Array2<f32> {
         for (word, mut row) in self.words.words().zip(rows.rows_mut()) {
-            if let Some(vector) = pretrained.get(word) {
-                row.zip_mut_with(&vector, |value, &pretrained| *value = T::of(pretrained.into()));
-            }
+            pretrained.get(word).into_iter().for_each(|vector| row.assign(&vector));
         }
+        rows
     }
 
     /// The `trained` rows, followed by every pretrained word that is not among them.
