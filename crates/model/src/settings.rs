@@ -140,7 +140,6 @@ impl Settings {
             spelling_dim: 56,
             every_word: true,
             neighbours: 5,
-            patience: 3,
             batch: 32,
             lazy_adam: true,
             averaging: true,

@@ -6,6 +6,7 @@ mod encoder;
 mod fbrnn;
 mod output;
 
+use either::Either;
 use nuggets_core::{Array, Device, Matrix, Module, Parameter, Random, Result};
 use nuggets_dense::Dropout;
 use nuggets_rnn::Recurrent;
@@ -38,8 +39,7 @@ pub struct Lesson<'a, D: Device> {
 /// DLRNN or FBRNN, from token ids to logits.
 pub struct Network<D: Recurrent> {
     embedding: Embedding<D>,
-    dlrnn: Option<Dlrnn<D>>,
-    fbrnn: Option<Fbrnn<D>>,
+    body: Body<D>,
     output: OutputLayer<D>,
     dropout: f64,
     tokens: Matrix<D>,
@@ -51,16 +51,18 @@ impl<D: Recurrent> Network<D> {
     pub fn new(device: &D, settings: &Settings, sizes: Sizes) -> Result<Self> {
         let random = Random::new(settings.seed).named("weights");
         let inputs = settings.word_dim + settings.spelling_dim;
-        let (dlrnn, fbrnn, features) = match settings.model {
-            Architecture::Dlrnn => {
-                (Some(Dlrnn::new(device, settings, inputs, sizes.document, random)?), None, 2 * settings.hidden)
+        let (body, features) = match settings.model {
+            Architecture::Dlrnn => (
+                Body::Dlrnn(Box::new(Dlrnn::new(device, settings, inputs, sizes.document, random)?)),
+                2 * settings.hidden,
+            ),
+            Architecture::Fbrnn => {
+                (Body::Fbrnn(Box::new(Fbrnn::new(device, settings, inputs, random)?)), settings.dense)
             }
-            Architecture::Fbrnn => (None, Some(Fbrnn::new(device, settings, inputs, random)?), settings.dense),
         };
         Ok(Self {
             embedding: Embedding::new(device, settings, sizes.words, random)?,
-            dlrnn,
-            fbrnn,
+            body,
             output: OutputLayer::new(device, settings.head, features, sizes.classes, random)?,
             dropout: settings.dropout,
             tokens: Matrix::default(),
@@ -85,10 +87,9 @@ impl<D: Recurrent> Network<D> {
         embedding.forward(device, batch, tokens)?;
         let classify =
             |features: &Matrix<D>, gradient: &mut Matrix<D>| output.run(device, batch, features, loss, gradient);
-        match (&mut self.dlrnn, &mut self.fbrnn) {
-            (Some(body), _) => body.run(device, batch, tokens, classify, tokens_gradient)?,
-            (_, Some(body)) => body.run(device, batch, tokens, classify, tokens_gradient)?,
-            (None, None) => unreachable!("a network has a body"),
+        match &mut self.body {
+            Body::Dlrnn(body) => body.run(device, batch, tokens, classify, tokens_gradient)?,
+            Body::Fbrnn(body) => body.run(device, batch, tokens, classify, tokens_gradient)?,
         }
         if batch.is_training() { embedding.backward(device, batch, tokens_gradient) } else { Ok(()) }
     }
@@ -115,7 +116,29 @@ macro_rules! module {
 }
 use module;
 
-module!(Network: embedding, dlrnn, fbrnn, output);
+module!(Network: embedding, body, output);
+
+/// What lies between the embedding and the output layer.
+enum Body<D: Recurrent> {
+    Dlrnn(Box<Dlrnn<D>>),
+    Fbrnn(Box<Fbrnn<D>>),
+}
+
+impl<D: Recurrent> Module<D> for Body<D> {
+    fn parameters(&self) -> impl Iterator<Item = &Parameter<D>> {
+        match self {
+            Self::Dlrnn(body) => Either::Left(body.parameters()),
+            Self::Fbrnn(body) => Either::Right(body.parameters()),
+        }
+    }
+
+    fn parameters_mut(&mut self) -> impl Iterator<Item = &mut Parameter<D>> {
+        match self {
+            Self::Dlrnn(body) => Either::Left(body.parameters_mut()),
+            Self::Fbrnn(body) => Either::Right(body.parameters_mut()),
+        }
+    }
+}
 
 /// A part of a pass that reads one matrix and writes a gradient.
 trait Stage<D: Device>: FnOnce(&Matrix<D>, &mut Matrix<D>) -> Result<()> {}

@@ -1,13 +1,14 @@
 //! From labelled documents to a checkpoint.
 
 mod learner;
+mod selection;
 mod words;
 
 use std::io::Write;
 
-use ndarray::{Array2, Axis};
+use ndarray::Axis;
 use nuggets_core::{Module, require};
-use nuggets_text::{Document, Vectors, check_disjoint, score_exact};
+use nuggets_text::{Document, Vectors, check_disjoint};
 use serde::Serialize;
 
 use crate::checkpoint::{Header, WORD_TABLE};
@@ -15,17 +16,13 @@ use crate::documents::{self, DocumentModel};
 use crate::examples::Reader;
 use crate::scheme::{Candidates, Scheme, neighbours};
 use crate::{
-    Architecture, Checkpoint, Coverage, Decoding, Error, Examples, FORMAT_VERSION, Kernels, Network, Paraphrases,
-    Result, Settings, Sizes, from_f32, to_f32,
+    Architecture, Checkpoint, Coverage, Error, Examples, FORMAT_VERSION, Kernels, Network, Paraphrases, Result,
+    Settings, Sizes, from_f32, to_f32,
 };
 use learner::Learner;
+use selection::{Judge, fit};
 use words::WordTable;
 pub(crate) use words::sample_rate;
-
-/// On a small corpus a few epochs are only a few steps, too few to call a lull the end.
-const MIN_PATIENCE_STEPS: u64 = 100;
-/// The threshold when none is given and there is no development set to tune it on.
-const UNTUNED_THRESHOLD: f32 = 0.4;
 
 /// What a model learns from.
 pub struct Data<'a> {
@@ -141,6 +138,7 @@ fn prepare_and_fit<D: Kernels>(
     })?;
     let pretrained = words::standardise(pretrained);
     let settings = &Settings { word_dim: pretrained.dimensions(), ..settings.clone() };
+    settings.validate()?;
     let mut scheme = Scheme::new(settings, train);
     if settings.model == Architecture::Fbrnn {
         report(Progress::Preparing("candidates"));
@@ -195,73 +193,4 @@ fn starting_network<D: Kernels>(
         parameter.value.assign(device, from_f32(values).view())?;
     }
     Ok(network)
-}
-
-#[derive(Default)]
-struct Best {
-    epoch: usize,
-    steps: u64,
-    f1: f64,
-    threshold: f32,
-    weights: Vec<(String, Array2<f32>)>,
-}
-
-/// Runs epochs until the development F1 stops rising.
-fn fit<D: Kernels>(
-    mut learner: Learner<D>,
-    examples: &Examples<D>,
-    judge: &Judge<D>,
-    report: &mut impl FnMut(Progress),
-) -> Result<(Vec<Epoch>, Best)> {
-    let Reader { device, settings, .. } = *judge.reader;
-    let (mut epochs, mut best) = (Vec::new(), Best::default());
-    for number in 1..=settings.epochs {
-        let mut epoch = learner.epoch(number, examples, report)?;
-        let (f1, threshold) = judge.evaluate(learner.result())?;
-        epoch.dev_f1 = (!judge.gold.is_empty()).then_some(f1);
-        report(Progress::EpochEnded(&epoch));
-        epochs.push(epoch);
-        if f1 > best.f1 || (best.f1 == 0.0 && number == settings.epochs) {
-            let weights =
-                learner.result().parameters().map(|p| Ok((p.name.clone(), to_f32(p.value.to_array(device)?))));
-            best =
-                Best { weights: weights.collect::<Result<_>>()?, epoch: number, steps: learner.steps, f1, threshold };
-        } else if best.f1 > 0.0
-            && number - best.epoch >= settings.patience
-            && learner.steps - best.steps >= MIN_PATIENCE_STEPS
-        {
-            break;
-        }
-    }
-    Ok((epochs, best))
-}
-
-/// The development set.
-struct Judge<'a, D: Kernels> {
-    reader: &'a Reader<'a, D>,
-    gold: &'a [Document],
-    examples: Examples<D>,
-}
-
-impl<D: Kernels> Judge<'_, D> {
-    /// The best F1, and the threshold that gives it. The grid is coarse, so that it fits the model and not the noise.
-    fn evaluate(&self, network: &mut Network<D>) -> Result<(f64, f32)> {
-        let thresholds = match (self.reader.settings.decoding, self.reader.settings.threshold) {
-            (Decoding::Argmax, _) => vec![0.0],
-            (Decoding::Threshold, Some(given)) => vec![given],
-            (Decoding::Threshold, None) if self.gold.is_empty() => vec![UNTUNED_THRESHOLD],
-            (Decoding::Threshold, None) => (1..20).map(|step| step as f32 / 20.0).collect(),
-        };
-        let mut predicted = self.gold.to_vec();
-        self.reader.predict(network, &self.examples, thresholds[0], &mut predicted)?;
-        let mut best = (0.0, thresholds[thresholds.len() / 2]);
-        for threshold in thresholds {
-            predicted.iter_mut().for_each(|document| document.events.retain(|event| event.score >= Some(threshold)));
-            let f1 = score_exact(self.gold, &predicted)?.classification.f1();
-            if f1 > best.0 {
-                best = (f1, threshold);
-            }
-        }
-        Ok(best)
-    }
 }
