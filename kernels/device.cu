@@ -19,3 +19,32 @@ KERNEL(WARP) known_answer(const float* a, const float* b, float* c) {
 #pragma unroll
     for (int i = 0; i < 4; ++i) c[8 * (g + i / 2 * 8) + t + i % 2] = sums[i];
 }
+
+// Small uploads, which wait in page-locked memory. Mirrored in crates/cuda/src/parcels.rs.
+struct Parcels {
+    struct Parcel {
+        const char* source;
+        char* target;
+        size_t bytes;
+    } parcel[64];
+};
+
+// Makes many uploads one launch. The grid's y is the parcel, and a thread takes 16 bytes.
+KERNEL(THREADS) deliver(Parcels parcels) {
+    const auto [source, target, bytes] = parcels.parcel[blockIdx.y];
+    const size_t first = Element(bytes, 1).index * sizeof(uint4);
+    if (first >= bytes) return;
+    // A source is padded, but a target may not be.
+    const uint4 piece = *reinterpret_cast<const uint4*>(source + first);
+    if (first + sizeof(uint4) <= bytes) {
+        *reinterpret_cast<uint4*>(target + first) = piece;
+        return;
+    }
+    const unsigned words[] = {piece.x, piece.y, piece.z, piece.w};
+#pragma unroll
+    for (int i = 0; i < 15; ++i)
+        if (first + i < bytes) target[first + i] = char(words[i / 4] >> i % 4 * 8);
+}
+
+// It is never launched. The driver is asked how many clusters of it fit, given most of a multiprocessor for each block.
+KERNEL(THREADS) occupy(int) {}

@@ -72,3 +72,61 @@ DEVICE float fast_log2(float x) {
     asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(x));
     return x;
 }
+
+// The block's dynamic shared memory as a T, uninitialised. The launch must ask for at least its size.
+template <class T> DEVICE T& dynamic_shared() {
+    extern __shared__ __align__(128) char dynamic_storage[];
+    return *reinterpret_cast<T*>(dynamic_storage);
+}
+
+// The rest needs sm_90, and a launch in clusters.
+#if __CUDA_ARCH__ >= 900
+
+// A barrier in shared memory that counts bytes. A phase ends when one thread has said how many to expect, and as many
+// have come. The two may happen in either order.
+struct Mbarrier {
+    unsigned long long state;
+};
+
+DEVICE unsigned shared_address(const void* pointer) { return unsigned(__cvta_generic_to_shared(pointer)); }
+
+// Other blocks may use the barrier after the next `cluster_sync`.
+DEVICE void initialise(Mbarrier& barrier) {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], 1; fence.mbarrier_init.release.cluster;"
+                 ::"r"(shared_address(&barrier))
+                 : "memory");
+}
+
+// Waits for every thread of the cluster. It orders no memory but what `initialise` wrote, so it needs no MEMBAR.
+DEVICE void cluster_sync() {
+    asm volatile("barrier.cluster.arrive.relaxed.aligned; barrier.cluster.wait.aligned;" ::: "memory");
+}
+
+// Starts to write 16 bytes to block `rank` of the cluster, and to count them on its barrier. `place` and `barrier` are
+// this block's own, and stand for the same addresses there. The cluster must have at least two blocks.
+DEVICE void store_async(int rank, void* place, uint4 v, Mbarrier& barrier) {
+    asm volatile("{ .reg .b32 place, barrier;"
+                 "mapa.shared::cluster.u32 place, %1, %0; mapa.shared::cluster.u32 barrier, %2, %0;"
+                 "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [place], {%3,%4,%5,%6}, [barrier]; }"
+                 ::"r"(rank), "r"(shared_address(place)), "r"(shared_address(&barrier)), "r"(v.x), "r"(v.y), "r"(v.z),
+                 "r"(v.w)
+                 : "memory");
+}
+
+// By one thread, once a phase.
+DEVICE void expect_bytes(Mbarrier& barrier, unsigned bytes) {
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(&barrier)), "r"(bytes)
+                 : "memory");
+}
+
+// Waits for the end of the phase of this parity, counted from 0. What it counted can then be read.
+DEVICE void wait_for_phase(Mbarrier& barrier, unsigned parity) {
+    for (unsigned ended = 0; !ended;)
+        asm volatile("{ .reg .pred ended; mbarrier.try_wait.parity.shared::cta.b64 ended, [%1], %2;"
+                     "selp.b32 %0, 1, 0, ended; }"
+                     : "=r"(ended)
+                     : "r"(shared_address(&barrier)), "r"(parity)
+                     : "memory");
+}
+
+#endif

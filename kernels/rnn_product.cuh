@@ -5,17 +5,10 @@
 // once, which also hands each thread all gates of one unit of one sequence.
 #pragma once
 
-#include "common.cuh"
+#include "rnn_layer.cuh"
 
 constexpr int TILE = 16;
 static_assert(TILE * TILE == THREADS, "a thread for each unit of each sequence");
-// The depth that a warp takes at a time.
-constexpr int CHUNK = BF16 ? 32 : 4;
-
-// Weights lie in tiles of 8 rows by CHUNK, so that a warp's load is contiguous.
-DEVICE size_t tiled(size_t row, size_t k, size_t columns) {
-    return (row / 8 * columns + k / CHUNK * CHUNK) * 8 + row % 8 * CHUNK + k % CHUNK;
-}
 
 // 16 rows of a tiled matrix, and as many again each `gate_stride` further on.
 struct Band {
@@ -23,7 +16,7 @@ struct Band {
     size_t columns, gate_stride;
 
     DEVICE const Operand* at(int gate, int row, int k) const {
-        return first + gate * gate_stride + tiled(row, k, columns);
+        return first + gate * gate_stride + tiled<size_t>(row, k, columns);
     }
 };
 
@@ -32,26 +25,21 @@ template <class Vector> DEVICE Vector load(const Operand* row, int k) {
     return row ? *reinterpret_cast<const Vector*>(row + k) : Vector{};
 }
 
-// One warp's share, for each gate and each 8 sequences, in the layout of `mma`'s C.
+// One warp's share, for each gate and each 8 sequences, in the layout of `mma`'s C with rows 2g and 2g + 1.
 template <int N, class RowOf> DEVICE void warp_product(float (&c)[N][2][4], Band weights, int depth, RowOf row_of) {
     const int warp = threadIdx.x / WARP, g = threadIdx.x % WARP / 4, t = threadIdx.x % 4;
     // Several gates already keep enough loads in flight, and unrolling them would spill.
     [[maybe_unused]] constexpr int UNROLL = N == 1 ? 2 : 1;
 #if BF16
-    // The order of k is free as long as both sides agree, so 8 neighbours serve as a lane's share of two products.
     const Operand* rows[2] = {row_of(g), row_of(g + 8)};
 #pragma unroll UNROLL
     for (int k = warp * CHUNK + 8 * t; k < depth; k += WARPS * CHUNK) {
         const uint4 b[2] = {load<uint4>(rows[0], k), load<uint4>(rows[1], k)};
 #pragma unroll
         for (int gate = 0; gate < N; ++gate) {
-            const uint4 top = *reinterpret_cast<const uint4*>(weights.at(gate, g, k));
-            const uint4 bottom = *reinterpret_cast<const uint4*>(weights.at(gate, g + 8, k));
+            const Fragments a = weights.at(gate, 2 * g, k);
 #pragma unroll
-            for (int half = 0; half < 2; ++half) {
-                mma(c[gate][half], {top.x, bottom.x, top.y, bottom.y}, {b[half].x, b[half].y});
-                mma(c[gate][half], {top.z, bottom.z, top.w, bottom.w}, {b[half].z, b[half].w});
-            }
+            for (int half = 0; half < 2; ++half) a.multiply(c[gate][half], c[gate][half], b[half]);
         }
     }
 #else
@@ -63,7 +51,7 @@ template <int N, class RowOf> DEVICE void warp_product(float (&c)[N][2][4], Band
         for (int j = 0; j < 4; ++j) b[j] = load<float4>(rows[j], k);
 #pragma unroll
         for (int i = 0; i < 2 * N; ++i) {
-            const float4 a = *reinterpret_cast<const float4*>(weights.at(i / 2, g + i % 2 * 8, k));
+            const float4 a = *reinterpret_cast<const float4*>(weights.at(i / 2, 2 * g + i % 2, k));
 #pragma unroll
             for (int j = 0; j < 4; ++j) {
                 float& sum = c[i / 2][j / 2][i % 2 * 2 + j % 2];
@@ -76,22 +64,23 @@ template <int N, class RowOf> DEVICE void warp_product(float (&c)[N][2][4], Band
 
 // Adds `weights[gate, unit] · row_of(sequence)` to `sums[gate]`, in thread `TILE * sequence + unit`.
 // `row_of` may give null for zeros. `depth` is a multiple of 32. The whole block calls this, once.
-template <int N, class RowOf> DEVICE void add_product(float (&sums)[N], Band weights, int depth, RowOf row_of) {
+template <int N, class RowOf> DEVICE void add_product(Value (&sums)[N], Band weights, int depth, RowOf row_of) {
     float c[N][2][4] = {};
     warp_product(c, weights, depth, row_of);
 
     // The padding spreads a warp's stores over all banks.
-    auto& parts = shared<float[WARPS][N][TILE][TILE + 4]>();
+    struct alignas(8) Parts { float of[WARPS][N][TILE][TILE + 4]; };
+    auto& parts = shared<Parts>().of;
     const int g = threadIdx.x % WARP / 4, t = threadIdx.x % 4;
 #pragma unroll
     for (int gate = 0; gate < N; ++gate)
 #pragma unroll
         for (int i = 0; i < 8; ++i)
-            parts[threadIdx.x / WARP][gate][i / 4 * 8 + 2 * t + i % 2][g + i / 2 % 2 * 8] = c[gate][i / 4][i % 4];
+            parts[threadIdx.x / WARP][gate][i / 4 * 8 + 2 * t + i % 2][2 * g + i / 2 % 2] = c[gate][i / 4][i % 4];
     __syncthreads();
 #pragma unroll
     for (int gate = 0; gate < N; ++gate)
 #pragma unroll
         for (int warp = 0; warp < WARPS; ++warp)
-            sums[gate] += parts[warp][gate][threadIdx.x / TILE][threadIdx.x % TILE];
+            sums[gate] = sums[gate] + parts[warp][gate][threadIdx.x / TILE][threadIdx.x % TILE];
 }

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "driver.h"
+#include "traffic.h"
 
 namespace {
 
@@ -20,8 +21,11 @@ struct Matrix {
     Type type;
     int rows, columns, stride;
 
+    size_t element_size() const { return type == F32 ? 4 : 2; }
+    size_t bytes() const { return element_size() * rows * columns; }
+
     bool is_valid() const {
-        const size_t size = type == F32 ? 4 : 2, elements = size_t(columns - 1) * stride + rows;
+        const size_t size = element_size(), elements = size_t(columns - 1) * stride + rows;
         return rows > 0 && columns > 0 && stride >= rows && uintptr_t(data) % size == 0 &&
                emulator::is_on_device(data, elements * size);
     }
@@ -52,6 +56,8 @@ Status cublasGemmEx(Handle* handle, int transpose_a, int transpose_b, int m, int
     const Matrix b{b_data, b_type, transpose_b ? n : k, transpose_b ? k : n, b_stride};
     const Matrix c{c_data, c_type, m, n, c_stride};
     if (!a.is_valid() || !b.is_valid() || !c.is_valid()) return INVALID_VALUE;
+    ++emulator::counters.products;
+    emulator::counters.bytes_read += a.bytes() + b.bytes(), emulator::counters.bytes_written += c.bytes();
 
     const auto multiply = [=, alpha = *alpha, beta = *beta] {
         std::vector<float> left(size_t(m) * k), sums;

@@ -68,8 +68,13 @@ Result nvrtcCompileProgram(Program* program, int count, const char* const* optio
                           " -I'" SOURCE_FOLDER "/device' -include builtins.h";
     const bool sanitize = dlsym(RTLD_DEFAULT, "__asan_init");
     command += sanitize ? " -O1 -g1 -fsanitize=address,alignment,bounds -fno-sanitize-recover=all" : " -O2";
-    for (int i = 0; i < count; ++i)
-        if (!std::string_view(options[i]).starts_with("-arch")) command += std::string(" '") + options[i] + "'";
+    // This flavour has no library of its own, and leaves its hooks to traffic.cpp.
+    if (!sanitize && std::getenv("EMULATOR_TRAFFIC"))
+        command += " -fsanitize=kernel-address --param asan-instrumentation-with-call-threshold=0";
+    for (int i = 0; i < count; ++i) {
+        const std::string option = options[i];
+        if (!option.starts_with("-arch")) command += option == "-lineinfo" ? " -g1" : " '" + option + "'";
+    }
     command += " -x c++ " + program->name + " -L'" BUILD_FOLDER "' -lcuda -o kernels.so";
 
     std::string inputs = command;

@@ -1,7 +1,12 @@
 // Runs CUDA threads as fibers, in the most awkward order that is legal.
 //
-// Blocks run in a random order. Within one, a random warp runs as far as it can before any other starts, and its lanes
-// do likewise between collectives. Code that relies on an order that no barrier gives it therefore reads poison.
+// Clusters, which in most launches are single blocks, run in a random order. Within one, a random warp runs as far as it
+// can before any other starts, and its lanes do likewise between collectives. Code that relies on an order that no
+// barrier gives it therefore reads poison.
+//
+// Remote stores arrive as late as is legal: when no thread can go on without them, and then for one barrier only. That
+// keeps warps in step, so one cluster in three does the opposite. There stores arrive at once, and the warps have fixed
+// priorities, which lets some get as far ahead of others as the kernel allows.
 #include "scheduler.h"
 
 #include <algorithm>
@@ -15,6 +20,7 @@
 #include <vector>
 
 #include "fiber.h"
+#include "remote_stores.h"
 
 namespace emulator {
 
@@ -38,15 +44,26 @@ struct ResidentBlock : Block {
     // An allocation each, so that AddressSanitizer sees an overrun.
     std::map<const void*, std::unique_ptr<char[]>> shared;
     size_t shared_bytes = 0;
+    std::vector<char> dynamic_shared;
+};
+
+struct Cluster {
+    std::deque<ResidentBlock> blocks;
+    Barrier barrier;
+    RemoteStores stores;
+    bool is_hasty;
+    const char* failure = nullptr;
 };
 
 const Kernel* kernel;
 void* const* parameters;
+Cluster* cluster;
 std::deque<Task> tasks;
 std::deque<Warp> warps;
 std::minstd_rand order(1 + std::strtoul(std::getenv("EMULATOR_SEED") ?: "0", nullptr, 10));
 
 Task& current_task() { return *static_cast<Task*>(current); }
+ResidentBlock& current_block() { return *static_cast<ResidentBlock*>(current->block); }
 
 void thread_body() {
     kernel->call(parameters);
@@ -99,13 +116,40 @@ bool run_warp(size_t first, size_t end) {
     }
 }
 
-// Runs the first `count` tasks, of however many blocks. Returns whether all finished.
-bool run_tasks(size_t count) {
-    for (bool ran = true; ran;) {
+// Delivers the stores that one random thread waits for. Returns whether there were any.
+bool deliver_awaited(size_t count) {
+    if (cluster->stores.empty()) return false;
+    for (size_t turn = 0, start = order(); turn < count; ++turn)
+        if (cluster->stores.deliver(tasks[(start + turn) % count].awaited)) return true;
+    return false;
+}
+
+// Runs the cluster, whose threads are the first `count` tasks. Returns why it failed, or null.
+const char* run_cluster(size_t count) {
+    std::vector<size_t> turns;
+    for (bool ran = true; !cluster->failure && (ran || deliver_awaited(count));) {
         ran = false;
-        for (size_t warp : shuffled((count + LANES - 1) / LANES)) ran |= run_warp(warp * LANES, count);
+        if (turns.empty() || !cluster->is_hasty) turns = shuffled((count + LANES - 1) / LANES);
+        for (size_t warp : turns) {
+            ran |= run_warp(warp * LANES, count);
+            if (ran && cluster->is_hasty) break;
+        }
     }
-    return std::all_of(tasks.begin(), tasks.begin() + count, [](const Task& task) { return task.done; });
+    if (cluster->failure) return cluster->failure;
+    if (!std::all_of(tasks.begin(), tasks.begin() + count, [](const Task& task) { return task.done; }))
+        return "deadlock: threads wait at a barrier that others never reach";
+    if (!cluster->stores.empty()) return "a block ends without waiting for the stores that were sent to it";
+    for (const ResidentBlock& block : cluster->blocks)
+        if (block.shared_bytes > STATIC_SHARED_LIMIT) return "more than 48 KB of static shared memory";
+    return nullptr;
+}
+
+// The same place in another block's dynamic shared memory.
+template <size_t BYTES> char* counterpart(ResidentBlock& other, const void* own) {
+    const size_t offset = static_cast<const char*>(own) - current_block().dynamic_shared.data();
+    if (offset >= other.dynamic_shared.size() || offset + BYTES > other.dynamic_shared.size() || offset % BYTES != 0)
+        fail("a remote address is misaligned, or outside dynamic shared memory");
+    return other.dynamic_shared.data() + offset;
 }
 
 }  // namespace
@@ -118,7 +162,7 @@ void wait_for_change(const unsigned& word) {
 }
 
 void* shared_memory(const void* key, size_t bytes) {
-    auto& block = *static_cast<ResidentBlock*>(current->block);
+    auto& block = current_block();
     auto& memory = block.shared[key];
     if (!memory) {
         memory.reset(new char[bytes]);
@@ -128,12 +172,38 @@ void* shared_memory(const void* key, size_t bytes) {
     return memory.get();
 }
 
-const char* run_grid(const Kernel& launched, Dim3 grid, Dim3 size, void* const* launch_parameters) {
+void fail(const char* reason) {
+    cluster->failure = cluster->failure ?: reason;
+    for (current_task().done = true;;) current_task().fiber.suspend();
+}
+
+void* dynamic_shared_memory(size_t bytes) {
+    if (bytes > current_block().dynamic_shared.size()) fail("the launch has too little dynamic shared memory");
+    return current_block().dynamic_shared.data();
+}
+
+void store_remote(unsigned rank, void* place, const void* bytes, Mbarrier& barrier) {
+    if (cluster->blocks.size() < 2 || rank >= cluster->blocks.size()) fail("a remote store leaves its cluster");
+    ResidentBlock& receiver = cluster->blocks[rank];
+    auto& remote = *reinterpret_cast<Mbarrier*>(counterpart<sizeof barrier>(receiver, &barrier));
+    remote.demand_set();
+    cluster->stores.send(counterpart<16>(receiver, place), *static_cast<const RemoteStores::Bytes*>(bytes), remote);
+    if (cluster->is_hasty) cluster->stores.deliver(&remote.phase);
+}
+
+const char* run_grid(const Kernel& launched, Shape shape, void* const* launch_parameters) {
     kernel = &launched, parameters = launch_parameters;
-    for (size_t number : shuffled(volume(grid))) {
-        ResidentBlock block{{unflatten(number, grid), size, grid, {unsigned(volume(size))}}, {}, 0};
-        if (!run_tasks(admit(block, 0))) return "deadlock: threads wait at a barrier that others never reach";
-        if (block.shared_bytes > STATIC_SHARED_LIMIT) return "more than 48 KB of static shared memory";
+    const unsigned threads = volume(shape.block), size = shape.cluster_blocks;
+    for (size_t number : shuffled(volume(shape.grid) / size)) {
+        Cluster running{{}, {size * threads}, {}, size > 1 && order() % 3 == 0};
+        cluster = &running;
+        size_t count = 0;
+        for (size_t block = number * size; block < (number + 1) * size; ++block) {
+            const Block place{unflatten(block, shape.grid), shape.block, shape.grid, {threads}, &running.barrier};
+            running.blocks.push_back({place, {}, 0, std::vector(shape.dynamic_shared_bytes, char(POISON))});
+            count = admit(running.blocks.back(), count);
+        }
+        if (const char* failure = run_cluster(count)) return failure;
     }
     return nullptr;
 }

@@ -3,7 +3,9 @@
 //! A test body takes f64 [`Tensors`] and returns f64 `Tensors`, whatever the device. The same body is then compared
 //! between devices, with recorded values and with central differences.
 
+pub mod counters;
 pub mod devices;
+pub mod faults;
 pub mod model;
 pub mod rnn;
 mod tensors;

@@ -35,10 +35,11 @@ fn uploads_keep_their_values_while_the_staging_ring_wraps() {
 #[ignore = "needs CUDA"]
 fn too_little_memory_is_an_error_that_the_device_survives() {
     let cuda = open();
+    let _held = cuda.zeros::<u8>(1).unwrap();
     for bytes in [cuda.description().memory, usize::MAX] {
         assert!(matches!(cuda.zeros::<u8>(bytes), Err(Error::OutOfMemory { .. })));
     }
-    assert_eq!(Matrix::zeros(&cuda, [2, 3]).unwrap().to_array(&cuda).unwrap(), Array2::zeros((2, 3)));
+    assert_eq!(Matrix::zeros(&cuda, [2, 3]).unwrap().to_array(&cuda).unwrap(), Array2::<f32>::zeros((2, 3)));
 }
 
 #[test]

@@ -2,65 +2,22 @@
 //!
 //! Run with `tests/emulator/run` and `--include-ignored`.
 
-#![allow(unsafe_code)]
-
-use std::ffi::OsStr;
 use std::path::Path;
-use std::process::Command;
 use std::{env, fs};
 
-use nuggets_core::{Array, Device, Matrix, Precision, Ragged, Random, Reference};
+use nuggets_core::{Array, Device, Matrix, Precision, Ragged, Random};
 use nuggets_cuda::{Cuda, Timer};
 use nuggets_dense::{Adam, AdamSettings, Loss};
-use nuggets_kernels::SOURCES;
 use nuggets_rnn::{Cell, Config, Input, InputGradient, Output, OutputGradient, Rnn};
-use nuggets_tests::devices::tolerance;
-use nuggets_tests::rnn::Case;
+use nuggets_tests::counters::Counters;
+use nuggets_tests::faults::{self, assert_fails, planted, small_lstm, with_kernels};
 use strum::VariantArray;
-use tempfile::{TempDir, tempdir};
+use tempfile::tempdir;
 
-/// The other tests run this one in a process of its own, with something broken.
 #[test]
 #[ignore = "needs the emulator"]
 fn a_small_lstm_matches_the_reference() {
-    let cuda = Cuda::new(0, Precision::Bf16).unwrap_or_else(|error| panic!("refused: {error}"));
-    let config = Config::new(Cell::Lstm, 5, 7);
-    let case = Case { config, lengths: vec![3, 2], states: true, sequence_bias: false, dropout: 0.0 };
-    let given = case.draw(1);
-    case.run(&Reference, &given).assert_close(&case.run(&cuda, &given), tolerance(Precision::Bf16), "lstm");
-}
-
-/// Runs the small LSTM, through `wrapper` if there is one, and returns what it printed if it failed.
-fn small_lstm(wrapper: &[&str], variables: &[(&str, &OsStr)]) -> Result<(), String> {
-    let output = Command::new("env")
-        .args(wrapper)
-        .arg(env::current_exe().unwrap())
-        .args(["--ignored", "--nocapture", "--exact", "a_small_lstm_matches_the_reference"])
-        .envs(variables.iter().copied())
-        .output()
-        .unwrap();
-    let passed = output.status.success() && String::from_utf8_lossy(&output.stdout).contains("1 passed");
-    if passed { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into()) }
-}
-
-#[track_caller]
-fn assert_fails(result: Result<(), String>, phrases: &[&str]) {
-    let message = result.expect_err("the fault went unnoticed");
-    assert!(phrases.iter().all(|phrase| message.contains(phrase)), "{phrases:?} not in:\n{message}");
-}
-
-/// The shipped kernels, with one edit.
-fn planted(file: &str, old: &str, new: &str) -> TempDir {
-    let folder = tempdir().unwrap();
-    for &(name, text) in SOURCES {
-        assert!(name != file || text.matches(old).count() == 1, "{file} must hold `{old}` once");
-        fs::write(folder.path().join(name), if name == file { text.replace(old, new) } else { text.into() }).unwrap();
-    }
-    folder
-}
-
-fn with_kernels(folder: &TempDir) -> (&str, &OsStr) {
-    ("NUGGETS_KERNELS", folder.path().as_os_str())
+    faults::check_a_small_lstm();
 }
 
 #[test]
@@ -69,8 +26,9 @@ fn a_removed_barrier_is_caught_under_every_seed() {
     let kernels = planted("rnn_product.cuh", "__syncthreads();", "");
     for seed in ["1", "2", "3", "4", "5"] {
         let seed = ("EMULATOR_SEED", seed.as_ref());
-        small_lstm(&[], &[seed]).unwrap();
-        assert_fails(small_lstm(&[], &[with_kernels(&kernels), seed]), &["NaN"]);
+        let steps = ("NUGGETS_RNN_FORWARD", "steps".as_ref());
+        small_lstm(&[], &[seed, steps]).unwrap();
+        assert_fails(small_lstm(&[], &[with_kernels(&kernels), seed, steps]), &["NaN"]);
     }
 }
 
@@ -155,7 +113,7 @@ fn a_damaged_cache_is_mended_and_an_unusable_one_ignored() {
 #[ignore = "needs the emulator"]
 fn the_emulator_says_what_it_is_and_yields_no_timing() {
     let cuda = Cuda::new(0, Precision::F32).unwrap();
-    assert!(cuda.description().to_string().starts_with("Emulator (not a GPU), compute capability 8.0"));
+    assert!(cuda.description().to_string().starts_with("Emulator (not a GPU), compute capability 9.0"));
     let error = Timer::new(&cuda).unwrap().time(|| Ok(())).unwrap_err();
     assert_eq!(error.to_string(), "cannot read the GPU's clock: CUDA_ERROR_NOT_SUPPORTED");
 }
@@ -183,29 +141,45 @@ fn a_warm_training_step_neither_allocates_nor_waits() -> nuggets_core::Result<()
         step([2, 4])?;
         let after = Counters::now();
         assert_eq!((after.allocations, after.waits), (warm.allocations, warm.waits));
-        assert!(after.launches > warm.launches);
+        assert!(after.kernels > warm.kernels);
         cuda.synchronize()?;
         assert_eq!(Counters::now().waits, warm.waits + 1);
     }
     Ok(())
 }
 
-/// What this thread has asked of the stand-in driver.
-#[derive(Default)]
-#[repr(C)]
-struct Counters {
-    allocations: usize,
-    waits: usize,
-    launches: usize,
+#[test]
+#[ignore = "needs the emulator"]
+fn steps_that_come_again_are_replayed_from_graphs() {
+    let cuda = Cuda::new(0, Precision::F32).unwrap();
+    let mut rnn = Rnn::new(&cuda, Config::new(Cell::Lstm, 5, 7), Random::new(0)).unwrap();
+    let (mut tokens, mut output) = (Matrix::default(), Matrix::default());
+    let mut counts = |lengths: &[usize]| {
+        let batch = Ragged::new(lengths.iter().copied());
+        tokens.resize(&cuda, [batch.tokens(), 5]).unwrap();
+        let before = Counters::now();
+        rnn.infer(&cuda, Input::new(&batch, &tokens), Output::new(&mut output)).unwrap();
+        let spent = Counters::now() - before;
+        (spent.kernels, spent.graphs)
+    };
+    // Besides the steps there are the slots, the operands and the initial state, and at first the weights.
+    assert_eq!(counts(&[20, 18, 9]), (4 + 20, 0));
+    assert_eq!(counts(&[20, 18, 9]), (3, 2));
+    // Other lengths share the graph of the first sixteen steps.
+    assert_eq!(counts(&[3, 17]), (3 + 1, 1));
 }
 
-impl Counters {
-    fn now() -> Self {
-        let mut counters = Self::default();
-        // SAFETY: this is the function's signature in driver.cpp.
-        unsafe {
-            cudarc::driver::sys::culib().get::<extern "C" fn(&mut Self)>(b"emulator_counters").unwrap()(&mut counters)
-        };
-        counters
-    }
+#[test]
+#[ignore = "needs the emulator"]
+fn a_profiler_gets_ranges_and_on_request_lines() {
+    let printed = small_lstm(&[], &[("EMULATOR_RANGES", "1".as_ref())]).unwrap();
+    assert_eq!(printed, "[rnn pack][rnn forward][rnn pack][rnn forward][rnn backward]");
+
+    let cache = tempdir().unwrap();
+    let entries = ["0", "1"].map(|lines| {
+        let variables = [("NUGGETS_CUDA_CACHE", cache.path().as_os_str()), ("NUGGETS_CUDA_LINEINFO", lines.as_ref())];
+        small_lstm(&[], &variables).unwrap();
+        fs::read_dir(&cache).unwrap().count()
+    });
+    assert_eq!(entries[1], 2 * entries[0], "each program is compiled again");
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::{NoUninit, Pod, Zeroable};
 use nuggets_core::Array;
 
 use crate::{Buffer, Cuda, Operands};
@@ -26,7 +26,7 @@ impl Address {
 /// A value that a kernel can take. Arrays and buffers become pointers, `None` null, and `usize` a `size_t`.
 pub trait Argument {
     /// What the kernel receives.
-    type Raw: Copy;
+    type Raw: NoUninit;
     /// Converts the value.
     fn raw(self) -> Self::Raw;
 }
@@ -51,6 +51,7 @@ macro_rules! arguments {
 arguments! {
     [] bool => bool, |value| value;
     [] f32 => f32, |value| value;
+    [] f64 => f64, |value| value;
     [] i32 => i32, |value| value;
     [] u32 => u32, |value| value;
     [] u64 => u64, |value| value;

@@ -62,7 +62,7 @@ impl Cuda {
             Precision::Bf16 => cudaDataType::CUDA_R_16BF,
         };
         let (one, zero, blas) = (1.0_f32, 0.0_f32, lock(&self.0.blas));
-        self.0.stream.bind()?;
+        self.0.stream.tail()?;
         // SAFETY: all three matrices lie within their buffers, and the borrows keep the product apart from the others.
         unsafe {
             // cuBLAS is column-major, so it is asked for the transpose, `rightᵀ · leftᵀ`.

@@ -60,14 +60,14 @@ impl<T> Buffer<T> {
             return Ok(());
         }
         // SAFETY: the span lies in the buffer.
-        unsafe { sys::cuMemsetD8Async(address.0, 0, len * size_of::<T>(), cuda.0.stream.bind()?) }
+        unsafe { sys::cuMemsetD8Async(address.0, 0, len * size_of::<T>(), cuda.0.stream.tail()?) }
             .or_cannot("zero GPU memory")
     }
 }
 
 impl<T> Drop for Buffer<T> {
     fn drop(&mut self) {
-        if let Some(Ok(stream)) = self.stream.as_ref().map(|stream| stream.bind()) {
+        if let Some(Ok(stream)) = self.stream.as_ref().map(|stream| stream.tail()) {
             // SAFETY: the memory is freed after all work that is queued on it, and none can follow.
             unsafe { sys::cuMemFreeAsync(self.address.0, stream) };
         }

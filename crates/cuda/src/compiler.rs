@@ -13,11 +13,13 @@ use crate::status::{Status, demand_library};
 
 /// NVRTC, with a cache on disk. It needs no driver and no GPU.
 ///
-/// If `NUGGETS_KERNELS` names a folder, the sources are read from there instead of those that were built in.
+/// If `NUGGETS_KERNELS` names a folder, the sources are read from there instead of those that were built in. If
+/// `NUGGETS_CUDA_LINEINFO` is 1, the machine code says which lines it came from.
 pub struct Compiler {
     version: Version,
     files: Vec<File>,
     cache: Option<Cache>,
+    line_information: bool,
 }
 
 struct File {
@@ -41,7 +43,8 @@ impl Compiler {
                 text.map_err(|cause| Error::Invalid(format!("cannot read {name} in NUGGETS_KERNELS: {cause}")))?;
             Ok(File { name: c_string(name)?, text: c_string(text)? })
         });
-        Ok(Self { version, files: files.collect::<Result<_>>()?, cache: Cache::locate() })
+        let line_information = env::var_os("NUGGETS_CUDA_LINEINFO").is_some_and(|value| value == "1");
+        Ok(Self { version, files: files.collect::<Result<_>>()?, cache: Cache::locate(), line_information })
     }
 
     /// NVRTC's version.
@@ -57,6 +60,7 @@ impl Compiler {
         let program = program.with("BF16", usize::from(precision == Precision::Bf16));
         let macros = program.constants().iter().map(|(name, value)| format!("-D{name}={value}"));
         let options = [format!("-arch=sm_{major}{minor}"), "-std=c++17".into()].into_iter().chain(macros);
+        let options = options.chain(self.line_information.then(|| "-lineinfo".into()));
         let options = options.map(c_string).collect::<Result<Vec<_>>>()?;
 
         let version = self.version.to_string();

@@ -1,16 +1,20 @@
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use bytemuck::Pod;
 use cudarc::driver::sys;
 use nuggets_core::{Device, Precision, Result};
+use nuggets_kernels::DEVICE;
 
 use crate::blas::Blas;
 use crate::description::find_gpu;
+use crate::graph::Graphs;
 use crate::launch::Modules;
+use crate::occupancy::{self, Seats};
+use crate::parcels::Load;
 use crate::staging::Staging;
 use crate::status::Status;
 use crate::stream::Stream;
-use crate::{Buffer, Compiler, Description, known_answer};
+use crate::{Buffer, ByValue, Compiler, Description, Grid, known_answer};
 
 /// An NVIDIA GPU as a device. A clone is a handle to the same stream of work.
 #[derive(Clone)]
@@ -21,6 +25,8 @@ pub(crate) struct Parts {
     precision: Precision,
     staging: Mutex<Staging>,
     scratch: Mutex<Buffer<f32>>,
+    pub seats: OnceLock<Seats>,
+    pub graphs: Mutex<Graphs>,
     pub modules: Mutex<Modules>,
     pub blas: Mutex<Blas>,
     pub stream: Arc<Stream>,
@@ -41,10 +47,15 @@ impl Cuda {
             blas: Blas::new(&stream)?.into(),
             staging: Staging::new(&stream)?.into(),
             scratch: Mutex::default(),
+            seats: OnceLock::new(),
+            graphs: Mutex::default(),
             modules: Modules::new(&stream, compiler).into(),
             stream,
         }));
+        cuda.0.stream.set_courier(cuda.function::<(ByValue<Load>,)>(DEVICE, "deliver", Grid::each(1))?);
         known_answer::check(&cuda)?;
+        let seats = occupancy::survey(&cuda)?;
+        cuda.0.seats.get_or_init(|| seats);
         Ok(cuda)
     }
 
@@ -88,7 +99,7 @@ impl Device for Cuda {
         if !host.is_empty() {
             // SAFETY: both sides have this size, any bits are a `T`, and `host` stays borrowed until the copy is done.
             unsafe {
-                sys::cuMemcpyDtoHAsync_v2(host.as_mut_ptr().cast(), source.0, size_of_val(host), self.0.stream.bind()?)
+                sys::cuMemcpyDtoHAsync_v2(host.as_mut_ptr().cast(), source.0, size_of_val(host), self.0.stream.tail()?)
             }
             .or_cannot("copy from the GPU")?;
         }

@@ -5,42 +5,17 @@ use std::ffi::CString;
 use std::ptr::null_mut;
 use std::sync::Arc;
 
-use cudarc::driver::sys::{self, CUfunction, CUmodule, CUresult};
+use cudarc::driver::sys::{self, CUfunction, CUfunction_attribute, CUmodule, CUresult};
 use nuggets_core::{Error, Result, require};
 use nuggets_kernels::Program;
 
 use crate::device::lock;
 use crate::status::Status;
 use crate::stream::{Handle, Stream};
-use crate::{Arguments, Compiler, Cuda};
+use crate::{Arguments, Compiler, Cuda, Grid};
 
-/// The shape of a launch. One with no blocks does nothing.
-#[derive(Clone, Copy, Debug)]
-pub struct Grid {
-    blocks: [usize; 3],
-    threads: u32,
-}
-
-impl Grid {
-    /// The usual block size: `THREADS` in the kernels.
-    pub const THREADS: usize = 256;
-
-    /// Blocks of the usual size.
-    pub fn blocks(blocks: [usize; 3]) -> Self {
-        Self { blocks, threads: Self::THREADS as u32 }
-    }
-
-    /// At least a thread for each of `count` elements.
-    pub fn each(count: usize) -> Self {
-        Self::blocks([count.div_ceil(Self::THREADS), 1, 1])
-    }
-
-    /// The same blocks with another size.
-    #[must_use]
-    pub fn threads(self, threads: u32) -> Self {
-        Self { threads, ..self }
-    }
-}
+/// The most blocks in a cluster that need no permission.
+const PORTABLE_CLUSTER: u32 = 8;
 
 impl Cuda {
     /// Queues the kernel called `name`. It is an error if its parameters differ from `arguments` in number or size.
@@ -54,20 +29,28 @@ impl Cuda {
         grid: Grid,
         arguments: A,
     ) -> Result<()> {
-        if grid.blocks.contains(&0) {
+        if grid.is_empty() {
             return Ok(());
         }
-        let stream = self.0.stream.bind()?;
-        let function = lock(&self.0.modules).function(self, program, name, A::SIZES)?;
-        // The driver refuses a count that is too large.
-        let [x, y, z] = grid.blocks.map(|count| u32::try_from(count).unwrap_or(u32::MAX));
+        let (function, stream) = (self.function::<A>(program, name, grid)?, self.0.stream.tail()?);
         let status = arguments.with_pointers(|pointers| {
             // SAFETY: there is a value of the right size for each parameter; the caller vouches for the rest.
-            unsafe {
-                sys::cuLaunchKernel(function, x, y, z, grid.threads, 1, 1, 0, stream, pointers.as_mut_ptr(), null_mut())
-            }
+            grid.configure(stream, |config| unsafe {
+                sys::cuLaunchKernelEx(config, function, pointers.as_mut_ptr(), null_mut())
+            })
         });
         status.or_cannot("launch").map_err(|error| Error::Device(format!("{name} in {program}, {grid:?}: {error}")))
+    }
+
+    /// A kernel that takes `A` and may be launched with this grid. The context is left current.
+    pub(crate) fn function<A: Arguments>(
+        &self,
+        program: Program,
+        name: &'static str,
+        grid: Grid,
+    ) -> Result<CUfunction> {
+        self.0.stream.bind()?;
+        lock(&self.0.modules).function(self, program, name, A::SIZES, grid)
     }
 }
 
@@ -82,6 +65,9 @@ pub(crate) struct Modules {
 struct Kernel {
     function: Handle<CUfunction>,
     parameter_sizes: Vec<usize>,
+    /// What the driver has been told to allow.
+    shared_bytes: u32,
+    cluster_blocks: u32,
 }
 
 impl Modules {
@@ -89,14 +75,23 @@ impl Modules {
         Self { stream: stream.clone(), compiler, modules: HashMap::new(), kernels: HashMap::new() }
     }
 
-    fn function(&mut self, cuda: &Cuda, program: Program, name: &'static str, sizes: &[usize]) -> Result<CUfunction> {
-        let Some(Kernel { function, parameter_sizes }) = self.kernels.get(&(program, name)) else {
+    fn function(
+        &mut self,
+        cuda: &Cuda,
+        program: Program,
+        name: &'static str,
+        sizes: &[usize],
+        grid: Grid,
+    ) -> Result<CUfunction> {
+        let Some(kernel) = self.kernels.get_mut(&(program, name)) else {
             let kernel = Kernel::find(self.module(cuda, program)?, name)?;
             self.kernels.insert((program, name), kernel);
-            return self.function(cuda, program, name, sizes);
+            return self.function(cuda, program, name, sizes, grid);
         };
+        let parameter_sizes = &kernel.parameter_sizes;
         require!(parameter_sizes == sizes, "{name} takes parameters of {parameter_sizes:?} bytes, not {sizes:?}");
-        Ok(function.0)
+        kernel.allow(grid)?;
+        Ok(kernel.function.0)
     }
 
     fn module(&mut self, cuda: &Cuda, program: Program) -> Result<CUmodule> {
@@ -122,11 +117,28 @@ impl Kernel {
         loop {
             // SAFETY: the function is loaded, and the driver writes two sizes.
             match unsafe { sys::cuFuncGetParamInfo(function, parameter_sizes.len(), &mut offset, &mut size) } {
-                CUresult::CUDA_ERROR_INVALID_VALUE => return Ok(Self { function: Handle(function), parameter_sizes }),
+                CUresult::CUDA_ERROR_INVALID_VALUE => break,
                 status => status.or_cannot("ask for a kernel's parameters")?,
             }
             parameter_sizes.push(size);
         }
+        Ok(Self { function: Handle(function), parameter_sizes, shared_bytes: 0, cluster_blocks: PORTABLE_CLUSTER })
+    }
+
+    fn allow(&mut self, grid: Grid) -> Result<()> {
+        // SAFETY: the function is loaded.
+        let set = |attribute, value: u32| unsafe { sys::cuFuncSetAttribute(self.function.0, attribute, value as i32) };
+        if grid.shared_bytes > self.shared_bytes {
+            set(CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, grid.shared_bytes)
+                .or_cannot("give a kernel its shared memory")?;
+            self.shared_bytes = grid.shared_bytes;
+        }
+        if grid.cluster_blocks > self.cluster_blocks {
+            set(CUfunction_attribute::CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1)
+                .or_cannot("allow a kernel large clusters")?;
+            self.cluster_blocks = grid.cluster_blocks;
+        }
+        Ok(())
     }
 }
 

@@ -10,6 +10,7 @@ use cudarc::driver::sys::{self, CUevent_flags};
 use nuggets_core::Result;
 
 use crate::Address;
+use crate::parcels::{self, Parcel};
 use crate::status::Status;
 use crate::stream::{Event, Handle, Stream};
 
@@ -37,7 +38,7 @@ impl Staging {
     /// Queues a copy of `bytes`, which the caller may change at once.
     ///
     /// # Safety
-    /// `target` must have room for them.
+    /// `target` must be the start of a buffer with room for them.
     pub unsafe fn upload(&mut self, bytes: &[u8], target: Address) -> Result<()> {
         for (index, piece) in bytes.chunks(SEGMENT).enumerate() {
             if self.used + piece.len() > SEGMENT {
@@ -51,8 +52,13 @@ impl Staging {
                 let staged = self.memory.0.add(self.segment * SEGMENT + self.used);
                 staged.copy_from_nonoverlapping(piece.as_ptr(), piece.len());
                 let to = target.offset::<u8>(index * SEGMENT);
-                sys::cuMemcpyHtoDAsync_v2(to.0, staged.cast(), piece.len(), self.stream.bind()?)
-                    .or_cannot("copy to the GPU")?;
+                if bytes.len() <= parcels::MAX_BYTES {
+                    // Page-locked memory has the same address on the GPU.
+                    self.stream.post(Parcel { source: Address(staged as u64), target: to, bytes: piece.len() })?;
+                } else {
+                    sys::cuMemcpyHtoDAsync_v2(to.0, staged.cast(), piece.len(), self.stream.tail()?)
+                        .or_cannot("copy to the GPU")?;
+                }
             }
             self.used += piece.len().next_multiple_of(64);
         }

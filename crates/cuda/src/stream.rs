@@ -1,11 +1,13 @@
 //! The queue that all of a device's work goes to. Whatever lives on the GPU holds it, so the context outlives them all.
 
 use std::ptr::null_mut;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use cudarc::driver::sys::{self, CUcontext, CUdevice, CUevent, CUevent_flags, CUstream, CUstream_flags};
+use cudarc::driver::sys::{self, CUcontext, CUdevice, CUevent, CUevent_flags, CUfunction, CUstream, CUstream_flags};
 use nuggets_core::Result;
 
+use crate::device::lock;
+use crate::parcels::{Parcel, Parcels};
 use crate::status::Status;
 
 /// An opaque pointer from one of the libraries.
@@ -21,6 +23,7 @@ pub struct Stream {
     gpu: CUdevice,
     context: Handle<CUcontext>,
     raw: Handle<CUstream>,
+    parcels: Mutex<Parcels>,
 }
 
 impl Stream {
@@ -28,7 +31,7 @@ impl Stream {
         let mut context = null_mut();
         // SAFETY: a `CUdevice` comes from a started driver, which writes one handle.
         unsafe { sys::cuDevicePrimaryCtxRetain(&mut context, gpu) }.or_cannot("open the GPU")?;
-        let mut stream = Self { gpu, context: Handle(context), raw: Handle(null_mut()) };
+        let mut stream = Self { gpu, context: Handle(context), raw: Handle(null_mut()), parcels: Mutex::default() };
         stream.bind()?;
         // SAFETY: the context is current.
         unsafe { sys::cuStreamCreate(&mut stream.raw.0, CUstream_flags::CU_STREAM_NON_BLOCKING as u32) }
@@ -43,9 +46,29 @@ impl Stream {
         Ok(self.raw.0)
     }
 
+    /// Binds the stream to queue something, which then follows every upload so far.
+    pub fn tail(&self) -> Result<CUstream> {
+        let stream = self.bind()?;
+        lock(&self.parcels).dispatch(stream)?;
+        Ok(stream)
+    }
+
+    pub fn set_courier(&self, deliver: CUfunction) {
+        lock(&self.parcels).courier = Some(Handle(deliver));
+    }
+
+    /// Queues a small upload, together with any others that come before the next work.
+    ///
+    /// # Safety
+    /// The parcel's memory must be valid until the stream has passed this point.
+    pub unsafe fn post(&self, parcel: Parcel) -> Result<()> {
+        // SAFETY: whatever is queued next, even a wait or a release of memory, goes through `tail`.
+        unsafe { lock(&self.parcels).add(parcel, self.bind()?) }
+    }
+
     pub fn synchronize(&self) -> Result<()> {
         // SAFETY: the stream is alive and bound.
-        unsafe { sys::cuStreamSynchronize(self.bind()?) }.or_cannot("finish the GPU's work")
+        unsafe { sys::cuStreamSynchronize(self.tail()?) }.or_cannot("finish the GPU's work")
     }
 }
 
@@ -79,7 +102,7 @@ impl Event {
     /// Moves the point to the end of what is queued.
     pub fn record(&self) -> Result<()> {
         // SAFETY: both handles are alive, and of the current context.
-        unsafe { sys::cuEventRecord(self.raw.0, self.stream.bind()?) }.or_cannot("record an event")
+        unsafe { sys::cuEventRecord(self.raw.0, self.stream.tail()?) }.or_cannot("record an event")
     }
 
     /// Waits until the GPU has passed the point. One that was never recorded has been passed.

@@ -29,6 +29,8 @@ mod signals;
 mod stack;
 
 pub use config::{Cell, Config, Directions};
+#[cfg(feature = "cuda")]
+pub use cuda::{Layout, Leg, Route};
 pub use layer::{Layer, Pass, Recurrent};
 pub use signals::{Input, InputGradient, Output, OutputGradient, State};
 pub use stack::{Rnn, Tape};

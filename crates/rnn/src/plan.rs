@@ -1,4 +1,4 @@
-//! Which sequences advance together, in what order, and where each token's row is. A GPU takes a batch as one group.
+//! Which sequences advance together, in what order, and where each token's row is.
 
 use std::cmp::Reverse;
 use std::ops::Range;

@@ -7,7 +7,7 @@ use crate::{Cell, Config, Input, InputGradient, Layer, Output, OutputGradient, P
 /// A stack of LSTM or GRU layers, with its packed weights and workspace. Once warm, a pass allocates nothing.
 pub struct Rnn<D: Recurrent> {
     config: Config,
-    layers: Vec<Layer<D>>,
+    pub(crate) layers: Vec<Layer<D>>,
     /// The outputs of all layers but the top one.
     between: Vec<Matrix<D>>,
     between_gradients: Vec<Matrix<D>>,

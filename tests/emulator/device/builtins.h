@@ -21,6 +21,7 @@ struct alignas(16) float4 {
 };
 
 inline float __uint_as_float(unsigned bits) { return __builtin_bit_cast(float, bits); }
+inline unsigned __float_as_uint(float value) { return __builtin_bit_cast(unsigned, value); }
 inline void __syncthreads() { emulator::current->block->barrier.arrive_and_wait(); }
 
 // Only whole warps take part in a collective; any other use ends as a deadlock.

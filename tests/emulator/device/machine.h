@@ -32,9 +32,29 @@ struct Warp {
     char* mailbox() { return mailboxes[barrier.phase % 2]; }
 };
 
+// Stops the launch, which then fails with this reason.
+[[noreturn]] void fail(const char* reason);
+
+// A barrier for one arrival and a number of bytes. Like the real one, it is 8 bytes of shared memory.
+struct alignas(8) Mbarrier {
+    unsigned phase;
+    int bytes_due : 21;
+    unsigned has_arrival : 1, is_unset : 1;
+
+    void count(int bytes) {
+        bytes_due += bytes;
+        if (has_arrival && bytes_due == 0) has_arrival = false, ++phase;
+    }
+
+    void demand_set() const {
+        if (is_unset) fail("an mbarrier is used before it is initialised");
+    }
+};
+
 struct Block {
     Dim3 index, size, grid;
     Barrier barrier;
+    Barrier* cluster_barrier;
 };
 
 struct Thread {
@@ -48,6 +68,12 @@ extern Thread* current;
 
 // The current block's shared memory for `key`, poisoned on first use.
 void* shared_memory(const void* key, size_t bytes);
+
+// The current block's dynamic shared memory, of which the launch must have given it this much.
+void* dynamic_shared_memory(size_t bytes);
+
+// Sends 16 bytes to a block of the current cluster. `place` and `barrier` lie in the sender's dynamic shared memory.
+void store_remote(unsigned rank, void* place, const void* bytes, Mbarrier& barrier);
 
 // Whether EMULATOR_FAULT names this fault.
 bool has_fault(const char* name);

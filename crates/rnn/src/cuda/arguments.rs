@@ -1,4 +1,4 @@
-//! The structs that the kernels take by value. `kernels/rnn_step.cuh` and `kernels/rnn.cu` describe the fields.
+//! The structs that the kernels take by value. `kernels/rnn_layer.cuh` and `rnn_weights.cu` describe the fields.
 
 use bytemuck::{Pod, Zeroable};
 use nuggets_core::{Matrix, Parameter};
@@ -7,14 +7,6 @@ use nuggets_cuda::{Address, Argument, Cuda};
 use super::Sizes;
 use crate::layer::Weights;
 use crate::{Cell, State};
-
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct Slot {
-    pub sequence: i32,
-    pub first_token: i32,
-    pub length: i32,
-}
 
 /// `Layer` in the kernels.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -32,12 +24,12 @@ pub struct Memory {
     pub da: Address,
     pub du: Address,
     pub carry: Address,
-    pub sequences: i32,
+    pub sequence_sums: Address,
     pub directions: i32,
     pub hidden: i32,
     pub padded: i32,
-    pub reads_backward: i32,
-    pub trains: i32,
+    pub reads_backward: i16,
+    pub trains: i16,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -58,8 +50,7 @@ pub fn state(cell: Cell, states: Option<&[State<Cuda>]>) -> [Address; 2] {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Parameters {
-    matrices: [Address; 4],
-    direction: usize,
+    matrices: [[Address; 4]; 2],
     inputs: usize,
     padded_inputs: usize,
     hidden: usize,
@@ -67,15 +58,11 @@ pub struct Parameters {
 }
 
 impl Parameters {
-    /// One direction's values or gradients, as `part` chooses.
-    pub(super) fn new(
-        sizes: Sizes,
-        direction: usize,
-        w: &Weights<Cuda>,
-        part: fn(&Parameter<Cuda>) -> &Matrix<Cuda>,
-    ) -> Self {
+    /// Every direction's values or gradients, as `part` chooses.
+    pub(super) fn new(sizes: Sizes, weights: &[Weights<Cuda>], part: fn(&Parameter<Cuda>) -> &Matrix<Cuda>) -> Self {
         let Sizes { inputs, padded_inputs, hidden, padded, .. } = sizes;
-        let matrices = [&w.input, &w.hidden, &w.input_bias, &w.hidden_bias].map(|parameter| part(parameter).raw());
-        Self { matrices, direction, inputs, padded_inputs, hidden, padded }
+        let of = |w: &Weights<Cuda>| [&w.input, &w.hidden, &w.input_bias, &w.hidden_bias].map(|each| part(each).raw());
+        let matrices = [0, 1].map(|direction| weights.get(direction).map(of).unwrap_or_default());
+        Self { matrices, inputs, padded_inputs, hidden, padded }
     }
 }

@@ -1,31 +1,35 @@
-//! LSTM and GRU on CUDA: launches of `kernels/rnn.cu`.
+//! LSTM and GRU on CUDA.
 //!
-//! One bulk product projects all tokens for both directions. Then a fused kernel runs each step, on the sequences that
-//! are still going. The backward pass runs the steps in reverse and leaves the gates' gradients, from which bulk
-//! products give those of the input and the weights. Nothing waits for the GPU, and no sum uses atomics.
+//! One bulk product projects all tokens for both directions. Then the steps run, by one of two [`Route`]s. The backward
+//! pass runs them in reverse and leaves the gates' gradients, from which bulk products give those of the input and the
+//! weights. Nothing waits for the GPU, and no sum uses atomics.
 
 #![allow(unsafe_code)]
 
 mod arguments;
+mod cost;
 mod packed;
+mod route;
+mod slots;
+mod steps;
 mod workspace;
 
 use nuggets_core::Result;
-use nuggets_cuda::{Argument, ByValue, Cuda, Grid, Operands};
-use nuggets_kernels::{GRU, GRU_RESET_BEFORE, LSTM, Program};
+use nuggets_cuda::{Argument, ByValue, Cuda, Grid, NvtxRange, Operands};
+use nuggets_kernels::RNN_WEIGHTS;
+pub use nuggets_kernels::resident::Layout;
 
 use crate::{Cell, Config, Input, InputGradient, Layer, Output, OutputGradient, Pass, Recurrent};
 use arguments::{Parameters, Signals, state};
 use packed::Packed;
+pub use route::{Leg, Route};
 use workspace::Workspace;
-
-/// The sequences, and the units, that a block of a step takes.
-const TILE: usize = 16;
 
 /// A layer as the kernels see it.
 #[derive(Clone, Copy)]
-struct Sizes {
-    program: Program,
+pub struct Sizes {
+    /// `CELL` in the kernels.
+    cell: usize,
     /// Launches for each step.
     phases: i32,
     directions: usize,
@@ -40,24 +44,28 @@ struct Sizes {
 
 impl Sizes {
     fn of(Config { cell, input, hidden, directions, .. }: Config) -> Self {
-        let (program, phases) = match cell {
-            Cell::Lstm => (LSTM, 1),
-            Cell::Gru => (GRU, 1),
-            Cell::GruResetBefore => (GRU_RESET_BEFORE, 2),
+        let (number, phases) = match cell {
+            Cell::Lstm => (0, 1),
+            Cell::Gru => (1, 1),
+            Cell::GruResetBefore => (2, 2),
         };
         let (directions, padded_inputs, padded) =
             (directions.count(), Operands::padded(input), hidden.next_multiple_of(32));
-        Self { program, phases, directions, inputs: input, padded_inputs, hidden, padded, width: cell.gates() * padded }
+        Self {
+            cell: number,
+            phases,
+            directions,
+            inputs: input,
+            padded_inputs,
+            hidden,
+            padded,
+            width: cell.gates() * padded,
+        }
     }
 
-    /// A thread for each unit of each direction of the first slots.
-    fn each_unit(self, slots: usize) -> Grid {
-        Grid::blocks([slots.div_ceil(TILE), self.padded / TILE, self.directions])
-    }
-
-    /// A thread for each padded weight and bias of one direction.
-    fn each_weight(self) -> Grid {
-        Grid::each(self.width * (self.padded_inputs + self.padded + 2))
+    /// A warp for each padded row of each direction's weights.
+    fn each_weight_row(self) -> Grid {
+        Grid::blocks([self.width * 32 / Grid::THREADS, self.directions, 1])
     }
 }
 
@@ -66,32 +74,25 @@ impl Recurrent for Cuda {
     type Workspace = Workspace;
 
     fn pack(&self, layer: &mut Layer<Self>, pass: Pass) -> Result<()> {
+        let _range = NvtxRange::new(c"rnn pack");
         layer.packed.update(self, Sizes::of(layer.config), &layer.weights, pass)
     }
 
     fn forward(&self, layer: &mut Layer<Self>, input: Input<Self>, output: Output<Self>, pass: Pass) -> Result<()> {
-        let (config, sizes, work) = (layer.config, Sizes::of(layer.config), &mut layer.workspace);
+        let _range = NvtxRange::new(c"rnn forward");
+        let (config, work) = (layer.config, &mut layer.workspace);
         work.prepare(self, config, input.batch, pass)?;
         work.input.assign(self, input.tokens)?;
         self.multiply(work.input.view(), layer.packed.input.view().t(), &mut work.gates, 0)?;
 
-        let memory = ByValue(work.memory(config, &layer.packed, pass));
-        let signals = ByValue(Signals {
+        let signals = Signals {
             tokens: output.tokens.raw(),
             sequence_bias: input.sequence_bias.raw(),
             initial: state(config.cell, input.initial),
             last: state(config.cell, output.last.as_deref()),
-        });
+        };
         // SAFETY: the workspace is sized for this batch. Only `Rnn` has layers, and it checks every signal's shape.
-        unsafe {
-            self.launch(sizes.program, "initial_state", sizes.each_unit(input.batch.sequences()), (memory, signals))?;
-            for (step, running) in work.steps() {
-                for phase in 0..sizes.phases {
-                    self.launch(sizes.program, "forward", sizes.each_unit(running), (memory, signals, step, phase))?;
-                }
-            }
-        }
-        Ok(())
+        unsafe { work.run(self, config, &layer.packed, (pass, Leg::Forward), signals) }
     }
 
     fn backward(
@@ -101,28 +102,17 @@ impl Recurrent for Cuda {
         upstream: OutputGradient<Self>,
         gradient: InputGradient<Self>,
     ) -> Result<()> {
-        let (config, sizes, work) = (layer.config, Sizes::of(layer.config), &layer.workspace);
-        let memory = ByValue(work.memory(config, &layer.packed, Pass::Train));
-        let signals = ByValue(Signals {
+        let _range = NvtxRange::new(c"rnn backward");
+        let (config, work) = (layer.config, &mut layer.workspace);
+        let signals = Signals {
             tokens: upstream.tokens.raw(),
             sequence_bias: gradient.sequence_bias.raw(),
             initial: state(config.cell, gradient.initial.as_deref()),
             last: state(config.cell, upstream.last),
-        });
-        let every_unit = sizes.each_unit(input.batch.sequences());
+        };
         // SAFETY: the workspace is as the forward pass left it, and `Rnn` has checked every signal's shape.
-        unsafe {
-            for (step, running) in work.steps().rev() {
-                for phase in 0..sizes.phases {
-                    self.launch(sizes.program, "backward", sizes.each_unit(running), (memory, signals, step, phase))?;
-                }
-            }
-            if gradient.initial.is_some() {
-                self.launch(sizes.program, "initial_gradient", every_unit, (memory, signals))?;
-            }
-            self.launch(sizes.program, "sum_sequences", every_unit, (memory, signals, &work.sequence_sums))?;
-        }
-        self.multiply(work.da.view(), layer.packed.input.columns(0..sizes.inputs), gradient.tokens.buffer_mut(), 0)?;
+        unsafe { work.run(self, config, &layer.packed, (Pass::Train, Leg::Backward), signals)? };
+        self.multiply(work.da.view(), layer.packed.input.columns(0..config.input), gradient.tokens.buffer_mut(), 0)?;
         weight_gradients(self, layer, input.batch.sequences())
     }
 }
@@ -135,7 +125,7 @@ fn weight_gradients(cuda: &Cuda, layer: &mut Layer<Cuda>, sequences: usize) -> R
     let du = if cell == Cell::Gru { &work.du } else { &work.da };
     // With the reset gate first, the candidate's weights multiply `r h`, not `h`.
     let reading_hidden = if cell == Cell::GruResetBefore { 2 * padded } else { width };
-    for (direction, weights) in layer.weights.iter().enumerate() {
+    for direction in 0..sizes.directions {
         let (top, units) = (direction * width, direction * padded..(direction + 1) * padded);
         let bands =
             [(top..top + reading_hidden, &work.hidden_before), (top + reading_hidden..top + width, &work.reset_hidden)];
@@ -148,17 +138,11 @@ fn weight_gradients(cuda: &Cuda, layer: &mut Layer<Cuda>, sequences: usize) -> R
                 start,
             )?;
         }
-        let gradients = ByValue(Parameters::new(sizes, direction, weights, |parameter| &parameter.gradient));
-        let (dw, du, sums) = (&work.input_weight_gradient, &work.hidden_weight_gradient, &work.sequence_sums);
-        // SAFETY: the workspace is sized for this layer and batch, and `Rnn` has given each gradient its value's shape.
-        unsafe {
-            cuda.launch(
-                sizes.program,
-                "unpack",
-                sizes.each_weight(),
-                (gradients, dw, du, sums, sequences, sizes.directions),
-            )?
-        };
     }
-    Ok(())
+    let gradients = ByValue(Parameters::new(sizes, &layer.weights, |parameter| &parameter.gradient));
+    let (dw, du, sums) = (&work.input_weight_gradient, &work.hidden_weight_gradient, &work.sequence_sums);
+    // SAFETY: the workspace is sized for this layer and batch, and `Rnn` has given each gradient its value's shape.
+    unsafe {
+        cuda.launch(RNN_WEIGHTS[sizes.cell], "unpack", sizes.each_weight_row(), (gradients, dw, du, sums, sequences))
+    }
 }

@@ -1,5 +1,6 @@
 use nuggets_core::Result;
 use nuggets_cuda::{Buffer, ByValue, Cuda, Operands};
+use nuggets_kernels::RNN_WEIGHTS;
 
 use super::Sizes;
 use super::arguments::Parameters;
@@ -25,13 +26,9 @@ impl Packed {
         if pass == Pass::Train {
             transposed.resize(cuda, [sizes.directions * sizes.padded, sizes.width])?;
         }
-        for (direction, weights) in weights.iter().enumerate() {
-            let values = ByValue(Parameters::new(sizes, direction, weights, |parameter| &parameter.value));
-            let transposed = (pass == Pass::Train).then_some(&mut *transposed);
-            let arguments = (values, &mut *input, &mut *recurrent, transposed, &mut *biases);
-            // SAFETY: the targets were just sized, and `Rnn` has checked the parameters' shapes.
-            unsafe { cuda.launch(sizes.program, "pack", sizes.each_weight(), arguments)? };
-        }
-        Ok(())
+        let values = ByValue(Parameters::new(sizes, weights, |parameter| &parameter.value));
+        let arguments = (values, input, recurrent, (pass == Pass::Train).then_some(transposed), biases);
+        // SAFETY: the targets were just sized, and `Rnn` has checked the parameters' shapes.
+        unsafe { cuda.launch(RNN_WEIGHTS[sizes.cell], "pack", sizes.each_weight_row(), arguments) }
     }
 }

@@ -2,15 +2,19 @@ use nuggets_core::{Array, Ragged, Result, require};
 use nuggets_cuda::{Argument, Buffer, Cuda, Operands};
 
 use super::Sizes;
-use super::arguments::{Memory, Slot};
+use super::arguments::{Memory, Signals};
 use super::packed::Packed;
-use crate::plan::Plan;
+use super::route::{Choice, Leg};
+use super::slots::{self, Slot};
+use super::steps::Steps;
 use crate::{Cell, Config, Directions, Pass};
 
-/// A layer's memory for one batch. `Layer` in `kernels/rnn_step.cuh` says what each part holds.
+/// A layer's memory for one batch. `Layer` in `kernels/rnn_layer.cuh` says what each part holds.
 #[derive(Default)]
 pub struct Workspace {
-    plan: Plan,
+    /// For each leg, once it has run or its route is set.
+    pub(super) choices: [Option<Choice>; 2],
+    sequences: usize,
     staged_slots: Vec<Slot>,
     slots: Array<Cuda, Slot>,
     state_before: Buffer<f32>,
@@ -32,13 +36,8 @@ impl Workspace {
     pub(super) fn prepare(&mut self, cuda: &Cuda, config: Config, batch: &Ragged, pass: Pass) -> Result<()> {
         let (tokens, sequences) = (batch.tokens(), batch.sequences());
         require!(tokens.max(sequences) <= 1 << 30, "a batch on a GPU is limited to 2^30 tokens and sequences");
-        // One group: the whole batch advances together.
-        self.plan.draw(batch, 1, 1);
-        self.staged_slots.clear();
-        self.staged_slots.extend(self.plan.groups().iter().flat_map(|group| &group.sequences).map(|sequence| {
-            let rows = batch.range(sequence.index);
-            Slot { sequence: sequence.index as i32, first_token: rows.start as i32, length: rows.len() as i32 }
-        }));
+        self.sequences = sequences;
+        slots::arrange(batch, &mut self.staged_slots);
         self.slots.assign_column(cuda, &self.staged_slots)?;
 
         let sizes = Sizes::of(config);
@@ -63,13 +62,29 @@ impl Workspace {
         self.hidden_weight_gradient.reserve(cuda, gates * sizes.padded)
     }
 
-    /// Each step, and how many sequences are running at it.
-    pub(super) fn steps(&self) -> impl DoubleEndedIterator<Item = (i32, usize)> {
-        let schedules = self.plan.groups().iter().map(|group| &group.steps);
-        schedules.flat_map(|steps| (0..steps.sequences()).map(|step| (step as i32, steps.range(step).len())))
+    /// Queues all steps of one leg.
+    ///
+    /// # Safety
+    /// The workspace and the weights must be ready for this pass, and each signal must be null or have its shape.
+    pub(super) unsafe fn run(
+        &mut self,
+        cuda: &Cuda,
+        config: Config,
+        packed: &Packed,
+        (pass, leg): (Pass, Leg),
+        signals: Signals,
+    ) -> Result<()> {
+        let (sizes, memory) = (Sizes::of(config), self.memory(config, packed, pass));
+        let choice = match &mut self.choices[leg as usize] {
+            Some(choice) => choice,
+            unset => unset.insert(Choice::by_default(cuda, sizes, leg)?),
+        };
+        let steps = Steps { leg, sizes, sequences: self.sequences, slots: &self.staged_slots, memory, signals };
+        // SAFETY: the slots are those that the memory was sized for.
+        unsafe { steps.run(cuda, choice) }
     }
 
-    pub(super) fn memory(&self, config: Config, packed: &Packed, pass: Pass) -> Memory {
+    fn memory(&self, config: Config, packed: &Packed, pass: Pass) -> Memory {
         let sizes = Sizes::of(config);
         Memory {
             slots: self.slots.raw(),
@@ -84,7 +99,7 @@ impl Workspace {
             da: self.da.raw(),
             du: if config.cell == Cell::Gru { self.du.raw() } else { self.da.raw() },
             carry: self.carry.raw(),
-            sequences: self.slots.rows() as i32,
+            sequence_sums: self.sequence_sums.raw(),
             directions: sizes.directions as i32,
             hidden: sizes.hidden as i32,
             padded: sizes.padded as i32,
