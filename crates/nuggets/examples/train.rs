@@ -1,20 +1,32 @@
 //! Trains DLRNN, scores it on held-out documents, and detects events in a new sentence.
 //!
 //! ```text
-//! cargo run --release --example train                     # the bundled sample
+//! cargo run --release --example train                         # the bundled sample
 //! cargo run --release --example train -- TRAIN [DEV [TEST]]   # files or folders of your own
+//! cargo run --release --example train -- --device cuda        # on a GPU
 //! ```
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
+use clap::Parser;
 use nuggets::model::Progress;
 use nuggets::text::{Document, read_documents, score_exact};
 use nuggets::{Architecture, Cpu, Data, Detector, Isa, Kernels, Settings};
 
+/// Trains DLRNN, scores it on held-out documents, and detects events in a new sentence.
+#[derive(Parser)]
+struct Args {
+    /// The training, development and test documents [default: the bundled sample]
+    #[arg(num_args = 0..=3)]
+    paths: Vec<PathBuf>,
+    /// Where the kernels run
+    #[arg(long, value_parser = ["cpu", "cuda"], default_value = "cpu")]
+    device: String,
+}
+
 fn main() -> Result<()> {
-    let mut paths: Vec<PathBuf> = std::env::args_os().skip(1).map(PathBuf::from).collect();
-    ensure!(paths.len() <= 3, "usage: train [TRAIN [DEV [TEST]]]");
+    let Args { mut paths, device } = Args::parse();
     if paths.is_empty() {
         println!("The bundled sample is model-written and model-labelled: its F1 shows only that training works.");
         let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/sample");
@@ -25,7 +37,13 @@ fn main() -> Result<()> {
         let held_out = all.split_off(all.len() - all.len() / 5);
         splits.push(held_out);
     }
-    run(&Cpu::new(Isa::best().fastest_precision())?, &splits[0], &splits[1], &splits[splits.len() - 1])
+    let (train, dev, test) = (&splits[0], &splits[1], &splits[splits.len() - 1]);
+    match device.as_str() {
+        "cpu" => run(&Cpu::new(Isa::best().fastest_precision())?, train, dev, test),
+        #[cfg(feature = "cuda")]
+        "cuda" => run(&nuggets::Cuda::new(0, nuggets::Precision::Bf16)?, train, dev, test),
+        _ => bail!("this build has no CUDA; use --device cpu"),
+    }
 }
 
 fn run(device: &impl Kernels, train: &[Document], dev: &[Document], test: &[Document]) -> Result<()> {

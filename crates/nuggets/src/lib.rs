@@ -18,6 +18,8 @@
 //! This crate only gathers the others. Each can be used alone: `nuggets-rnn` is an LSTM and nothing else.
 
 pub use nuggets_core::{Device, Precision, Reference};
+#[cfg(feature = "cuda")]
+pub use nuggets_cuda::{self as cuda, Cuda};
 pub use nuggets_model::{Architecture, Checkpoint, Data, Detector, Kernels, Settings, train};
 pub use nuggets_simd::{Cpu, Isa};
 pub use {

@@ -11,9 +11,9 @@ use std::path::Path;
 
 use anyhow::{Context as _, Result, ensure};
 use ndarray::Array2;
+use nuggets::Kernels;
 use nuggets_pvdm::Model;
 use nuggets_sgns::{Learner, Loss, Settings};
-use nuggets_simd::Cpu;
 use nuggets_text::{Output, Vectors, Vocabulary};
 
 pub use args::Command;
@@ -21,17 +21,22 @@ use args::{Args, DocsArgs};
 use corpus::Corpus;
 use spool::LongDocuments;
 
+use crate::device::on_device;
 use crate::progress::Progress;
 
 pub fn run(command: &Command) -> Result<()> {
     let (Command::Words(args) | Command::Docs(DocsArgs { common: args, .. })) = command;
-    let cpu = args.device.open_f32()?;
+    let opened = args.device.open_f32()?;
     let out = Output::create(&args.out)?;
-    let (vectors, losses) = match command {
-        Command::Words(args) => train_words(&cpu, args)?,
-        Command::Docs(args @ DocsArgs { infer: Some(model), .. }) => (infer_documents(&cpu, args, model)?, Vec::new()),
-        Command::Docs(args) => train_documents(&cpu, args)?,
-    };
+    if opened.is_parallel() && !args.deterministic && !matches!(command, Command::Docs(DocsArgs { infer: Some(_), .. }))
+    {
+        eprintln!("note: in parallel the vectors vary from run to run; --deterministic trains on one thread or warp");
+    }
+    let (vectors, losses) = on_device!(opened, device => match command {
+        Command::Words(args) => train_words(device, args)?,
+        Command::Docs(args @ DocsArgs { infer: Some(model), .. }) => (infer_documents(device, args, model)?, vec![]),
+        Command::Docs(args) => train_documents(device, args)?,
+    });
     vectors.write_to(out)?;
     let (count, dim) = vectors.values.dim();
     eprintln!("wrote {count} vectors of {dim} dimensions to {}", args.out.display());
@@ -42,33 +47,30 @@ pub fn run(command: &Command) -> Result<()> {
     Ok(())
 }
 
-fn train_words(cpu: &Cpu, args: &Args) -> Result<(Vectors, Vec<Loss>)> {
+fn train_words(device: &impl Kernels<Scalar = f32>, args: &Args) -> Result<(Vectors, Vec<Loss>)> {
     let settings = args.apply_to(Settings::default())?;
     let (mut corpus, words) = Corpus::with_own_vocabulary(&args.corpus, args.min_count)?;
-    let mut trainer = nuggets_sgns::Trainer::new(cpu, words.counts(), corpus.length(), &settings)?;
-    let losses = train(cpu, &mut trainer, &mut corpus, &settings)?;
+    let mut trainer = nuggets_sgns::Trainer::new(device, words.counts(), corpus.length(), &settings)?;
+    let losses = train(&mut trainer, &mut corpus, &settings)?;
     Ok((Vectors { words, values: trainer.into_vectors()? }, losses))
 }
 
-fn train_documents(cpu: &Cpu, args: &DocsArgs) -> Result<(Vectors, Vec<Loss>)> {
+fn train_documents(device: &impl Kernels<Scalar = f32>, args: &DocsArgs) -> Result<(Vectors, Vec<Loss>)> {
     let settings = args.apply_to(&nuggets_pvdm::Settings::default())?;
     let model_out = args.save.as_ref().map(Output::create).transpose()?;
     let (mut corpus, words) = Corpus::with_own_vocabulary(&args.common.corpus, args.common.min_count)?;
     let keys = corpus.keys()?;
-    let mut trainer = nuggets_pvdm::Trainer::new(cpu, words.counts(), corpus.length(), keys.len(), &settings)?;
-    let losses = train(cpu, &mut trainer, &mut corpus, &settings.sampling())?;
+    let mut trainer = nuggets_pvdm::Trainer::new(device, words.counts(), corpus.length(), keys.len(), &settings)?;
+    let losses = train(&mut trainer, &mut corpus, &settings.sampling())?;
     let (model, values) = trainer.finish()?;
     if let Some(out) = model_out {
-        model_file::write(out, &words, &model.to_parts(cpu)?)?;
+        model_file::write(out, &words, &model.to_parts(device)?)?;
     }
     Ok((Vectors { words: keys, values }, losses))
 }
 
 /// Runs all epochs, and reports the loss of each.
-fn train(cpu: &Cpu, learner: &mut impl Learner, corpus: &mut Corpus, settings: &Settings) -> Result<Vec<Loss>> {
-    if cpu.threads() > 1 && !settings.deterministic {
-        eprintln!("note: on several threads the vectors vary from run to run; --deterministic trains on one");
-    }
+fn train(learner: &mut impl Learner, corpus: &mut Corpus, settings: &Settings) -> Result<Vec<Loss>> {
     let progress = Progress::new("training", Some(corpus.length().saturating_mul(settings.epochs as u64)), "words");
     let epoch = |number| {
         corpus.for_each_chunk(LongDocuments::Divided, |chunk| {
@@ -83,13 +85,13 @@ fn train(cpu: &Cpu, learner: &mut impl Learner, corpus: &mut Corpus, settings: &
     (1..=settings.epochs).map(epoch).collect()
 }
 
-fn infer_documents(cpu: &Cpu, args: &DocsArgs, path: &Path) -> Result<Vectors> {
-    let (model, words) = load_model(cpu, args, path).with_context(|| path.display().to_string())?;
+fn infer_documents(device: &impl Kernels<Scalar = f32>, args: &DocsArgs, path: &Path) -> Result<Vectors> {
+    let (model, words) = load_model(device, args, path).with_context(|| path.display().to_string())?;
     let mut corpus = Corpus::with_vocabulary(&args.common.corpus, &words)?;
     let (keys, mut values) = (corpus.keys()?, Array2::zeros([0, model.settings().dim]));
     let (progress, mut unknown) = (Progress::new("inferring", Some(corpus.length()), "words"), 0);
     corpus.for_each_chunk(LongDocuments::Whole, |chunk| {
-        values.append(ndarray::Axis(0), model.infer(cpu, chunk.words, chunk.documents)?.view())?;
+        values.append(ndarray::Axis(0), model.infer(device, chunk.words, chunk.documents)?.view())?;
         unknown += chunk.documents.ranges().filter(|range| range.is_empty()).count();
         progress.advance(chunk.words.len());
         Ok(())
@@ -101,7 +103,7 @@ fn infer_documents(cpu: &Cpu, args: &DocsArgs, path: &Path) -> Result<Vectors> {
 }
 
 /// A saved model, with the flags laid over its settings.
-fn load_model(cpu: &Cpu, args: &DocsArgs, path: &Path) -> Result<(Model<Cpu>, Vocabulary)> {
+fn load_model<D: Kernels<Scalar = f32>>(device: &D, args: &DocsArgs, path: &Path) -> Result<(Model<D>, Vocabulary)> {
     let (words, mut parts) = model_file::read(path)?;
     let (saved, asked) = (&parts.settings, args.apply_to(&parts.settings)?);
     let nuggets_pvdm::Settings { dim, window, context, .. } = *saved;
@@ -110,5 +112,5 @@ fn load_model(cpu: &Cpu, args: &DocsArgs, path: &Path) -> Result<(Model<Cpu>, Vo
         "the model has --dim {dim} --window {window} --context {context}, which inference cannot change"
     );
     parts.settings = asked;
-    Ok((Model::from_parts(cpu, parts)?, words))
+    Ok((Model::from_parts(device, parts)?, words))
 }

@@ -4,8 +4,9 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use nuggets_simd::{Cpu, Isa};
+use serde_json::{Value, json};
 
-use crate::device::DeviceArgs;
+use crate::device::{DeviceArgs, Opened, on_device};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,29 +18,42 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let cpu = args.device.open_quietly()?;
-    let (version, isa, precision, threads) = (env!("CARGO_PKG_VERSION"), cpu.isa(), cpu.precision(), cpu.threads());
+    let (opened, cpu, device) = (args.device.open_quietly()?, args.device.cpu()?, args.device.device.to_string());
+    let (version, isa, threads) = (env!("CARGO_PKG_VERSION"), cpu.isa(), cpu.threads());
+    let precision = on_device!(opened, device => device.precision());
     let available: Vec<_> = Isa::available().map(|isa| isa.to_string()).collect();
+    let gpu = if matches!(opened, Opened::Cpu(_)) { args.device.gpu() } else { Ok(opened) };
+    let (cuda, cuda_fields) = describe(gpu);
     let mut out = io::stdout().lock();
     if args.json {
-        let info = serde_json::json!({
+        let info = json!({
             "version": version,
-            "device": "cpu",
+            "device": device,
             "isa": isa.to_string(),
             "available_isas": available,
             "precision": precision,
             "threads": threads,
             "cores": Cpu::cores(),
-            "cuda": false,
+            "cuda": cuda_fields,
         });
         writeln!(out, "{info}")?;
     } else {
         writeln!(out, "nuggets {version}")?;
-        writeln!(out, "device           cpu")?;
+        writeln!(out, "device           {device}")?;
         writeln!(out, "instruction set  {isa} (of {})", available.join(", "))?;
         writeln!(out, "precision        {precision}")?;
         writeln!(out, "threads          {threads} (cores: {})", Cpu::cores())?;
-        writeln!(out, "cuda             not in this build")?;
+        writeln!(out, "cuda             {cuda}")?;
     }
     Ok(())
+}
+
+/// The GPU, or why there is none to use: as a line, and as JSON.
+fn describe(gpu: Result<Opened>) -> (String, Value) {
+    match gpu {
+        #[cfg(feature = "cuda")]
+        Ok(Opened::Cuda(cuda)) => (cuda.description().to_string(), json!(cuda.description())),
+        Ok(Opened::Cpu(_)) => unreachable!("a GPU was asked for"),
+        Err(error) => (format!("unavailable: {error}"), json!({ "error": error.to_string() })),
+    }
 }

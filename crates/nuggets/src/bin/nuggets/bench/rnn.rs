@@ -4,12 +4,12 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use nuggets::base::{Matrix, Module, Ragged, Random, Scalar, check};
+use nuggets::base::{self, Matrix, Module, Ragged, Random, Scalar, check};
 use nuggets::rnn::{Cell, Config, Directions, Input, InputGradient, Output, OutputGradient, Pass, Recurrent, Rnn};
 use nuggets::{Precision, Reference};
 use serde_json::json;
 
-use super::timing::measure;
+use super::timing::{Clock, measure};
 use crate::device::{DeviceArgs, on_device};
 use crate::one_of;
 
@@ -64,7 +64,7 @@ pub fn run(args: &Args) -> Result<()> {
     on_device!(args.device.open()?, device => bench(device, device.precision(), args))
 }
 
-fn bench<D: Recurrent>(device: &D, precision: Precision, args: &Args) -> Result<()> {
+fn bench<D: Recurrent + Clock>(device: &D, precision: Precision, args: &Args) -> Result<()> {
     let directions = if args.directions == 2 { Directions::Both } else { Directions::Forward };
     let config = Config { directions, layers: args.layers.into(), ..Config::new(args.cell, args.input, args.hidden) };
     let batch = Ragged::new(
@@ -93,20 +93,15 @@ fn bench<D: Recurrent>(device: &D, precision: Precision, args: &Args) -> Result<
         .sum();
     let gflops = tokens * weights as f64 * if args.pass == Pass::Train { 6e-9 } else { 2e-9 } / seconds;
     let line = if args.json {
-        let mut report = json!({
+        let report = json!({
             "cell": args.cell, "pass": args.pass.to_string(), "input": args.input, "hidden": args.hidden,
             "directions": args.directions, "layers": args.layers, "sequences": case.batch.sequences(),
             "tokens": case.batch.tokens(), "precision": precision, "tokens_per_second": tokens / seconds,
             "gflops": gflops, "error": error,
         });
-        report
-            .as_object_mut()
-            .into_iter()
-            .for_each(|fields| fields.extend(json!(timing).as_object().cloned().unwrap_or_default()));
-        report.to_string()
+        timing.with(report).to_string()
     } else {
-        let (median, low, high, rate) = (timing.median_ms, timing.p10_ms, timing.p90_ms, tokens / seconds);
-        format!("{median:.3} ms ({low:.3} to {high:.3}, {} runs)  {rate:.0} tokens/s  {gflops:.0} GFLOP/s", timing.runs)
+        format!("{timing}  {:.0} tokens/s  {gflops:.0} GFLOP/s", tokens / seconds)
     };
     Ok(writeln!(io::stdout(), "{line}")?)
 }
@@ -133,15 +128,15 @@ impl<D: Recurrent> Case<D> {
         Ok(Self { rnn, batch, tokens, upstream, output: Matrix::default(), gradient: Matrix::default() })
     }
 
-    fn run(&mut self, device: &D, pass: Pass) -> Result<()> {
+    fn run(&mut self, device: &D, pass: Pass) -> base::Result<()> {
         let (input, output) = (Input::new(&self.batch, &self.tokens), Output::new(&mut self.output));
         if pass == Pass::Infer {
-            return Ok(self.rnn.infer(device, input, output)?);
+            return self.rnn.infer(device, input, output);
         }
         // Borrowing the weights for an update makes their packed form stale, as an optimiser step does.
         self.rnn.parameters_mut().for_each(drop);
         let tape = self.rnn.forward(device, input, output)?;
-        Ok(tape.backward(device, OutputGradient::new(&self.upstream), InputGradient::new(&mut self.gradient))?)
+        tape.backward(device, OutputGradient::new(&self.upstream), InputGradient::new(&mut self.gradient))
     }
 
     /// The output and the input's gradient.

@@ -1,9 +1,11 @@
 //! Repeating a piece of work and summarising its times.
 
+use std::fmt;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use nuggets::Device;
+use nuggets::{Cpu, Device, base};
+use serde_json::{Value, json};
 
 const MIN_RUNS: usize = 5;
 
@@ -16,15 +18,53 @@ pub struct Timing {
     pub runs: usize,
 }
 
+impl Timing {
+    /// One JSON object: the fields of `case`, and these.
+    pub fn with(&self, mut case: Value) -> Value {
+        if let (Value::Object(fields), Value::Object(timing)) = (&mut case, json!(self)) {
+            fields.extend(timing);
+        }
+        case
+    }
+}
+
+impl fmt::Display for Timing {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Self { median_ms, p10_ms, p90_ms, runs } = self;
+        write!(out, "{median_ms:.3} ms ({p10_ms:.3} to {p90_ms:.3}, {runs} runs)")
+    }
+}
+
+/// A device with a stopwatch.
+pub trait Clock: Device {
+    /// How long the device takes over `work`.
+    fn time(&self, work: impl FnOnce() -> base::Result<()>) -> base::Result<Duration>;
+}
+
+impl Clock for Cpu {
+    fn time(&self, work: impl FnOnce() -> base::Result<()>) -> base::Result<Duration> {
+        let start = Instant::now();
+        work().map(|()| start.elapsed())
+    }
+}
+
+#[cfg(feature = "cuda")]
+impl Clock for nuggets::Cuda {
+    fn time(&self, work: impl FnOnce() -> base::Result<()>) -> base::Result<Duration> {
+        nuggets::cuda::Timer::new(self)?.time(work)
+    }
+}
+
 /// Warms up for a fifth of `budget`, then runs `work` until the budget is spent.
-pub fn measure<D: Device>(device: &D, budget: Duration, mut work: impl FnMut() -> Result<()> + Send) -> Result<Timing> {
+pub fn measure(
+    device: &impl Clock,
+    budget: Duration,
+    mut work: impl FnMut() -> base::Result<()> + Send,
+) -> Result<Timing> {
     let mut repeat = |budget: Duration, min_runs| -> Result<Vec<f64>> {
         let (begun, mut times) = (Instant::now(), Vec::new());
         while times.len() < min_runs || begun.elapsed() < budget {
-            let start = Instant::now();
-            work()?;
-            device.synchronize()?;
-            times.push(start.elapsed().as_secs_f64() * 1e3);
+            times.push(device.time(&mut work)?.as_secs_f64() * 1e3);
         }
         Ok(times)
     };

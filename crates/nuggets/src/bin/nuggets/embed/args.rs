@@ -58,9 +58,9 @@ pub struct Args {
     /// The root of all randomness [default: 1]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// Train on one thread, so that a run repeats bit for bit
+    /// Train on one thread or warp, so that a run repeats bit for bit
     #[arg(long)]
-    deterministic: bool,
+    pub deterministic: bool,
     /// Print the number of vectors and each epoch's loss as one JSON object
     #[arg(long)]
     pub json: bool,
