@@ -2,6 +2,7 @@
 
 import "cuda.just"
 import? "hopper.just"
+import? "bench.just"
 
 nuggets := env("CARGO_TARGET_DIR", "target") / "release/nuggets"
 data := env("NUGGETS_DATA", "data")

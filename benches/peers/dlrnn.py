@@ -1,4 +1,4 @@
-"""Times DLRNN's training in PyTorch: word and document vectors, a BiLSTM, and a softmax over tags."""
+"""Times DLRNN in PyTorch: word and document vectors, a BiLSTM, and a softmax over tags."""
 
 from collections.abc import Sequence
 
@@ -7,11 +7,10 @@ from torch import Tensor, nn
 
 from examples import Sentence, Sizes, token_rows
 from ragged import Blocks
-from training import WORD_SIZE, Detector, dropout, peer_options, time_epochs, to_working_precision
+from training import NO_CLASS, WORD_SIZE, Detector, dropout, peer_options, time_epochs, to_working_precision
 
 DOCUMENT_SIZE = 100
 HIDDEN_SIZE = 300
-NO_TAG = -100
 
 
 class Batch:
@@ -21,10 +20,10 @@ class Batch:
         self.blocks = Blocks(token_rows(sentences))
         self.words = torch.tensor([word for s in sentences for word in s.words])[self.blocks.rows]
         self.documents = torch.tensor([s.document for s in sentences for _ in s.words])[self.blocks.rows]
-        tags = [NO_TAG] * len(self.words)
+        tags = [NO_CLASS] * len(self.words)
         for (sentence, step), slot in self.blocks.slots.items():
             tags[slot] = sentences[sentence].tags[step]
-        self.tags = torch.tensor(tags)
+        self.classes = torch.tensor(tags)
 
 
 class Dlrnn(Detector[Batch]):
@@ -39,7 +38,8 @@ class Dlrnn(Detector[Batch]):
     def forward(self, batch: Batch) -> Tensor:
         vectors = [to_working_precision(self.words(batch.words)), to_working_precision(self.documents(batch.documents))]
         states = batch.blocks.run(self.lstm, dropout(torch.hstack(vectors)))
-        return nn.functional.cross_entropy(self.output(dropout(states)), batch.tags, ignore_index=NO_TAG)
+        scores: Tensor = self.output(dropout(states))
+        return scores
 
 
 if __name__ == "__main__":

@@ -5,13 +5,9 @@ Every run trains two epochs and the second counts: the first fills caches and co
 """
 
 import argparse
-import ctypes.util
 import json
 import math
-import os
-import shlex
 import statistics
-import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -19,12 +15,9 @@ from dataclasses import asdict, dataclass
 from itertools import product
 from pathlib import Path
 
+from processes import RunError, allocators, peer_environment, run, script
+
 TRIAL_BATCHES = 12
-SETTINGS_THAT_SLOW_THE_PEER = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-
-
-class RunError(Exception):
-    pass
 
 
 @dataclass(frozen=True)
@@ -62,41 +55,17 @@ class Rate:
 
 
 def second_epoch(command: Sequence[str], environment: Mapping[str, str] | None = None) -> Epoch:
-    command = [*command, "--epochs", "2"]
-    try:
-        finished = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
-    except OSError as error:
-        raise RunError(f"cannot run {command[0]}: {error.strerror}") from None
-    except subprocess.CalledProcessError as error:
-        raise RunError(f"{shlex.join(command)} failed with status {error.returncode}:\n{error.stderr}") from None
-    report = json.loads(finished.stdout)
+    report = json.loads(run([*command, "--epochs", "2"], environment).output)
     last = report["epochs"][-1]
     return Epoch(last["seconds"], last["tokens"], report["precision"])
 
 
-def allocators() -> dict[str, dict[str, str]]:
-    """The settings that select each allocator on this machine."""
-    # By default glibc hands large blocks back to the kernel, and every step pays for their page faults again.
-    never = str(2**40)
-    found = {"system": {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": never}}
-    for name in ("tcmalloc_minimal", "jemalloc"):
-        if library := ctypes.util.find_library(name):
-            found[name] = {"LD_PRELOAD": library, "MALLOC_CONF": "dirty_decay_ms:-1,muzzy_decay_ms:-1"}
-    return found
-
-
 class Peer:
     def __init__(self, model: str, examples: Path, threads: int, cell: str | None) -> None:
-        script = Path(__file__).with_name(f"{model}.py")
-        self.command = [sys.executable, str(script), str(examples), "--threads", str(threads)]
+        self.command = [*script(model), str(examples), "--threads", str(threads)]
         self.command += ["--cell", cell] if cell else []
         self.allocators = allocators()
-        self.environment = {
-            name: value for name, value in os.environ.items() if name not in SETTINGS_THAT_SLOW_THE_PEER
-        }
-        self.environment["OMP_NUM_THREADS"] = str(threads)
-        # Every batch shape has its own kernels, and oneDNN's default cache of 1,024 can be too small for an epoch.
-        self.environment["ONEDNN_PRIMITIVE_CACHE_CAPACITY"] = "65536"
+        self.environment = peer_environment(threads)
 
     def epoch(self, configuration: Configuration, *extra: str) -> Epoch:
         flags = ["--precision", configuration.precision, "--embedding-adam", configuration.embedding_adam, *extra]

@@ -4,7 +4,7 @@ import json
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, pairwise
+from itertools import accumulate, islice, pairwise
 from pathlib import Path
 
 SENTENCES_PER_BATCH = 100
@@ -25,6 +25,11 @@ class Sizes:
     words: int
     documents: int
     classes: int
+
+
+def read_lengths(path: Path) -> list[int]:
+    with path.open(encoding="utf-8") as lines:
+        return [len(json.loads(line)["words"]) for line in islice(lines, 1, None)]
 
 
 def read_batches(path: Path) -> tuple[Sizes, list[list[Sentence]]]:

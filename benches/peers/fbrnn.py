@@ -1,4 +1,4 @@
-"""Times FBRNN's training in PyTorch, with its passes shared between the candidates of a sentence.
+"""Times FBRNN in PyTorch, with its passes shared between the candidates of a sentence.
 
 One left pass and one right pass serve every candidate, and each stops at the last state that a candidate reads.
 Candidates that start at the same word share one nugget pass.
@@ -72,7 +72,8 @@ class Fbrnn(Detector[Batch]):
         words = dropout(to_working_precision(self.words(batch.words)))
         states = [branch(words, passes) for branch, passes in zip(self.branches, batch.passes, strict=True)]
         hidden = self.hidden(dropout(torch.hstack(states))).relu_()
-        return nn.functional.cross_entropy(self.output(dropout(hidden)), batch.classes)
+        scores: Tensor = self.output(dropout(hidden))
+        return scores
 
 
 if __name__ == "__main__":

@@ -14,18 +14,24 @@ TOKENS_PER_CALL = 100
 TOKENS_PER_STEP = 16
 
 
-def split_by_length(lengths: Sequence[int]) -> list[slice]:
+def split_by_length(lengths: Sequence[int], cost_scale: float = 1.0) -> list[slice]:
     """Cuts descending lengths into blocks, for as long as the best cut saves more padding than its block costs."""
 
     def split(first: int, end: int) -> list[slice]:
-        def gain(cut: int) -> int:
+        def gain(cut: int) -> float:
             padding_saved = (lengths[first] - lengths[cut]) * (end - cut)
-            return padding_saved - TOKENS_PER_CALL - TOKENS_PER_STEP * lengths[cut]
+            return padding_saved - cost_scale * (TOKENS_PER_CALL + TOKENS_PER_STEP * lengths[cut])
 
         cut = max(range(first, end), key=gain)
         return split(first, cut) + split(cut, end) if gain(cut) > 0 else [slice(first, end)]
 
     return split(0, len(lengths)) if lengths else []
+
+
+def promising_splits(lengths: Sequence[int]) -> dict[str, list[slice]]:
+    """A few ways to cut descending lengths, by name: what a block really costs varies with the layer."""
+    splits = (split_by_length(lengths, cost_scale) for cost_scale in (1, 1 / 4, 4))
+    return {f"split in {len(blocks)}": blocks for blocks in splits if len(blocks) > 1}
 
 
 class Blocks:

@@ -1,11 +1,11 @@
-"""The training loop and command line that both PyTorch models share."""
+"""The timed loop and command line that both PyTorch models share."""
 
 import argparse
 import json
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -15,12 +15,21 @@ from examples import Sentence, Sizes, read_batches
 WORD_SIZE = 200
 LEARNING_RATE = 0.002
 MAX_GRADIENT_NORM = 5.0
+NO_CLASS = -100
 
-Batch = TypeVar("Batch")
+
+class Labelled(Protocol):
+    classes: Tensor
+    """The right class for each row of scores, or `NO_CLASS` for padding."""
+
+
+Batch = TypeVar("Batch", bound=Labelled)
 
 
 def dropout(values: Tensor) -> Tensor:
     """Dropout at 0.5, with a mask from one random bit a value: several times cheaper than `nn.Dropout`'s draws."""
+    if torch.is_inference_mode_enabled():
+        return values
     random_bytes = torch.empty(-(-values.numel() // 8), dtype=torch.int64).random_().view(torch.uint8)
     zero_or_two = random_bytes[: values.numel()].bitwise_and_(2)
     return values * zero_or_two.view_as(values).to(values.dtype)
@@ -32,7 +41,7 @@ def to_working_precision(values: Tensor) -> Tensor:
 
 
 class Detector(nn.Module, Generic[Batch]):
-    """A model over fine-tuned word vectors, whose `forward` takes a prepared batch and returns its loss."""
+    """A model over fine-tuned word vectors, whose `forward` takes a prepared batch and returns class scores."""
 
     def __init__(self, sizes: Sizes, sparse: bool) -> None:
         super().__init__()
@@ -52,7 +61,7 @@ class Trainer(Generic[Batch]):
     def step(self, batch: Batch) -> Tensor:
         self.model.zero_grad()
         with torch.autocast("cpu", torch.bfloat16, enabled=self.bf16):
-            loss = self.model(batch)
+            loss = nn.functional.cross_entropy(self.model(batch), batch.classes, ignore_index=NO_CLASS)
         loss.backward()
         self.clip_gradients()
         for optimiser in self.optimisers:
@@ -73,6 +82,18 @@ class Trainer(Generic[Batch]):
                 gradient.mul_(MAX_GRADIENT_NORM / norm)
 
 
+def predictor(model: Detector[Batch], bf16: bool) -> Callable[[Batch], Tensor]:
+    """Finds each row's likeliest class, with the weights converted once and for all."""
+    model.eval().to(torch.bfloat16 if bf16 else torch.float32)
+
+    def predict(batch: Batch) -> Tensor:
+        with torch.inference_mode():
+            classes: Tensor = model(batch).argmax(1)
+        return classes
+
+    return predict
+
+
 def peer_options(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("examples", type=Path, help="a file from `nuggets train --export-examples`")
@@ -81,6 +102,7 @@ def peer_options(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
     parser.add_argument("--epochs", type=int, default=2)
     parser.add_argument("--batches", type=int, help="train on only this many batches, for a short trial")
+    parser.add_argument("--detect", action="store_true", help="predict classes instead of training")
     return parser
 
 
@@ -89,7 +111,7 @@ def time_epochs(
     build: Callable[[Sizes, bool], Detector[Batch]],
     prepare: Callable[[Sequence[Sentence]], Batch],
 ) -> None:
-    """Trains, and prints the epochs as `nuggets train --json` does. Only the optimiser steps are on the clock."""
+    """Trains or detects, and prints the epochs as `nuggets train --json` does. Only the steps are on the clock."""
     # Before the worker threads start, so that they inherit it: denormals in Adam's moments are very slow.
     torch.set_flush_denormal(True)
     torch.set_num_threads(options.threads)
@@ -98,12 +120,13 @@ def time_epochs(
     groups = groups[: options.batches]
     tokens = sum(len(sentence.words) for group in groups for sentence in group)
     batches = [prepare(group) for group in groups]
-    trainer = Trainer(build(sizes, options.embedding_adam == "sparse"), bf16=options.precision == "bf16")
+    model, bf16 = build(sizes, options.embedding_adam == "sparse"), options.precision == "bf16"
+    step = predictor(model, bf16) if options.detect else Trainer(model, bf16).step
 
     epochs = []
     for _ in range(options.epochs):
         start = time.perf_counter()
-        losses = [trainer.step(batch) for batch in batches]
-        seconds = time.perf_counter() - start
-        epochs.append({"seconds": seconds, "tokens": tokens, "loss": torch.stack(losses).mean().item()})
+        results = [step(batch) for batch in batches]
+        epoch = {"seconds": time.perf_counter() - start, "tokens": tokens}
+        epochs.append(epoch if options.detect else epoch | {"loss": torch.stack(results).mean().item()})
     print(json.dumps({"precision": options.precision, "epochs": epochs}))
