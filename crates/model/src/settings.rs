@@ -137,7 +137,8 @@ impl Settings {
         Self {
             hidden,
             layers,
-            spelling_dim: 56,
+            spelling_dim: 120,
+            word_dropout: 0.05,
             every_word: true,
             neighbours: 5,
             batch: 32,
