@@ -65,7 +65,7 @@ sanitize() {
     local tool=(compute-sanitizer "$@" --error-exitcode 1 --print-limit 10 --report-api-errors no)
     export PROPTEST_CASES=${PROPTEST_CASES:-6}
     step "${tool[@]}" tests/training $on_gpu gradients_match
-    step "${tool[@]}" tests/routes $on_gpu some_routes
+    step "${tool[@]}" tests/routes $on_gpu some_routes repeats_bit_for_bit
     step "${tool[@]}" tests/embeddings $on_gpu _the_reference in_a_crowd
     step "${tool[@]}" tests/rnn $on_gpu every_device
     step "${tool[@]}" tests/dense $on_gpu _the_reference
@@ -121,11 +121,10 @@ timings() {
 }
 
 profile() {
-    local ncu=(timed ncu --clock-control none --section SpeedOfLight --section WarpStateStats --section Occupancy)
-    local once='--device cuda --seconds 0'
-    step "${ncu[@]}" --kernel-name train --launch-count 1 ./nuggets bench sgns --dim ${dims% *} $chunk $once
-    step "${ncu[@]}" --kernel-name 'regex:forward|backward' --launch-count 4 \
-        ./nuggets bench rnn --cell lstm $layer --pass train $once
+    local ncu=(ncu --clock-control none --section SpeedOfLight --section WarpStateStats --section Occupancy)
+    step "${ncu[@]}" --profile-from-start off ./nuggets bench rnn --cell lstm $layer --pass train --device cuda --once
+    step timed "${ncu[@]}" --kernel-name train --launch-count 1 \
+        ./nuggets bench sgns --dim ${dims% *} $chunk --device cuda --seconds 0
 }
 
 "$1"
