@@ -21,23 +21,40 @@ KERNEL(THREADS) sum_columns(const float* values, size_t rows, size_t columns, fl
     sums[column] = sum;
 }
 
-KERNEL(THREADS) sum_rows(const unsigned* bounds, const unsigned* members, size_t rows, size_t width,
-                         const float* source, size_t source_stride, float* target, size_t target_stride,
-                         bool accumulate) {
+// A dropout mask, or with no keys none. Mirrored in crates/dense/src/cuda/mod.rs, as is the next.
+struct Mask {
+    const unsigned* keys;
+    unsigned stream, threshold, first_column;
+    float scale;
+
+    DEVICE float at(size_t row, size_t column) const {
+        if (!keys) return 1.0f;
+        return scramble(scramble(stream, keys[row]), first_column + column) < threshold ? 0.0f : scale;
+    }
+};
+
+// Some columns of a matrix, and the mask on them.
+struct Band {
+    float* first;
+    size_t stride;
+    Mask mask;
+};
+
+KERNEL(THREADS) sum_rows(const unsigned* bounds, const unsigned* members, size_t rows, size_t width, Band source,
+                         Band target, bool accumulate) {
     const Element e(rows, width);
     if (!e.exists) return;
-    float& result = target[e.row * target_stride + e.column];
+    float& result = target.first[e.row * target.stride + e.column];
     float sum = accumulate ? result : 0.0f;
 #pragma unroll 4
     for (unsigned place = bounds[e.row]; place < bounds[e.row + 1]; ++place)
-        sum += source[members[place] * source_stride + e.column];
-    result = sum;
+        sum += source.first[members[place] * source.stride + e.column] * source.mask.at(members[place], e.column);
+    result = sum * target.mask.at(e.row, e.column);
 }
 
-KERNEL(THREADS) dropout(float* values, size_t rows, size_t columns, const unsigned* keys, unsigned stream,
-                        unsigned threshold, float scale) {
+KERNEL(THREADS) dropout(float* values, size_t rows, size_t columns, Mask mask) {
     const Element e(rows, columns);
-    if (e.exists) values[e.index] *= scramble(scramble(stream, keys[e.row]), e.column) < threshold ? 0.0f : scale;
+    if (e.exists) values[e.index] *= mask.at(e.row, e.column);
 }
 
 KERNEL(THREADS) rectify(float* values, size_t count, const float* gate) {
@@ -80,21 +97,46 @@ KERNEL(THREADS) cross_entropy(float* logits, size_t rows, size_t classes, const 
     if (threadIdx.x == 0) parts[blockIdx.x] = loss;
 }
 
-KERNEL(THREADS) sum_squares(const float* values, size_t count, float* parts) {
-    float sum = 0.0f;
-#pragma unroll 4
-    for (size_t i = blockIdx.x * THREADS + threadIdx.x; i < count; i += gridDim.x * THREADS)
-        sum += values[i] * values[i];
-    sum = block_sum(sum);
-    if (threadIdx.x == 0) parts[blockIdx.x] = sum;
-}
-
-// The second stage of the two sums above, in one block.
-KERNEL(THREADS) add_parts(const float* parts, size_t count, float* total) {
+// The sum of what the blocks of an earlier launch left, by a whole block.
+DEVICE float sum_parts(const float* parts, size_t count) {
     float sum = 0.0f;
     for (size_t i = threadIdx.x; i < count; i += THREADS) sum += parts[i];
-    sum = block_sum(sum);
+    return block_sum(sum);
+}
+
+KERNEL(THREADS) add_parts(const float* parts, size_t count, float* total) {
+    const float sum = sum_parts(parts, count);
     if (threadIdx.x == 0) *total += sum;
+}
+
+// Parameters that share a launch, each with a run of its blocks. Mirrored in crates/dense/src/cuda/adam.rs.
+struct Tensors {
+    struct Tensor {
+        const float* gradients;
+        const unsigned* sparse_rows;
+        float *values, *means, *squares;
+        size_t count, columns, height;
+        unsigned first_block, blocks;
+
+        // A thread's elements of the gradient.
+        DEVICE size_t first() const { return size_t(blockIdx.x - first_block) * THREADS + threadIdx.x; }
+        DEVICE size_t stride() const { return size_t(blocks) * THREADS; }
+    } of[40];
+
+    DEVICE Tensor own() const {
+        int index = 0;
+        while (blockIdx.x >= of[index].first_block + of[index].blocks) ++index;
+        return of[index];
+    }
+};
+
+KERNEL(THREADS) sum_squares(const __grid_constant__ Tensors tensors, float* parts) {
+    const Tensors::Tensor t = tensors.own();
+    float sum = 0.0f;
+#pragma unroll 8
+    for (size_t i = t.first(); i < t.count; i += t.stride()) sum += t.gradients[i] * t.gradients[i];
+    sum = block_sum(sum);
+    if (threadIdx.x == 0) parts[blockIdx.x] = sum;
 }
 
 // Both bias corrections are already in the step size and epsilon.
@@ -102,16 +144,18 @@ struct Adam {
     float mean_rate, square_rate, step_size, epsilon, max_norm;
 };
 
-KERNEL(THREADS) adam(Adam adam, const float* squared_norm, const float* gradients, size_t rows, size_t columns,
-                     const unsigned* sparse_rows, size_t height, float* values, float* means, float* squares) {
-    const Element e(rows, columns);
-    if (!e.exists) return;
-    const size_t row = sparse_rows ? sparse_rows[e.row] : e.row, i = row * columns + e.column;
-    if (row >= height) return;
-    const float gradient = gradients[e.index] * fminf(adam.max_norm / (sqrtf(*squared_norm) + 1e-6f), 1.0f);
-    const float mean = means[i] + adam.mean_rate * (gradient - means[i]);
-    const float square = squares[i] + adam.square_rate * (gradient * gradient - squares[i]);
-    values[i] -= adam.step_size * mean / (sqrtf(square) + adam.epsilon);
-    means[i] = mean;
-    squares[i] = square;
+// Every block finishes the norm for itself, which is cheaper than a launch for it.
+KERNEL(THREADS) adam(const __grid_constant__ Tensors tensors, Adam adam, const float* parts, size_t part_count) {
+    const float clip = fminf(adam.max_norm / (sqrtf(sum_parts(parts, part_count)) + 1e-6f), 1.0f);
+    const Tensors::Tensor t = tensors.own();
+    for (size_t index = t.first(); index < t.count; index += t.stride()) {
+        const size_t i = t.sparse_rows ? t.sparse_rows[index / t.columns] * t.columns + index % t.columns : index;
+        if (i >= t.height * t.columns) continue;
+        const float gradient = t.gradients[index] * clip, value = t.values[i];
+        const float mean = t.means[i] + adam.mean_rate * (gradient - t.means[i]);
+        const float square = t.squares[i] + adam.square_rate * (gradient * gradient - t.squares[i]);
+        t.values[i] = value - adam.step_size * mean / (sqrtf(square) + adam.epsilon);
+        t.means[i] = mean;
+        t.squares[i] = square;
+    }
 }

@@ -1,8 +1,18 @@
 // What the device launches for itself.
 #include "common.cuh"
 
-// Rounds a matrix to operands, and pads its rows with zeros.
-KERNEL(THREADS) to_operands(const float* source, size_t rows, size_t columns, size_t padded, Operand* target) {
+// Mirrored in crates/cuda/src/operands.rs.
+struct Conversions {
+    struct Conversion {
+        const float* source;
+        Operand* target;
+        size_t rows, columns, padded;
+    } of[3];
+};
+
+// Rounds matrices to operands, and pads their rows with zeros. The grid's y is the matrix.
+KERNEL(THREADS) to_operands(const __grid_constant__ Conversions conversions) {
+    const auto [source, target, rows, columns, padded] = conversions.of[blockIdx.y];
     const Element e(rows, padded);
     if (e.exists) target[e.index] = e.column < columns ? source[e.row * columns + e.column] : 0.0f;
 }
@@ -30,7 +40,7 @@ struct Parcels {
 };
 
 // Makes many uploads one launch. The grid's y is the parcel, and a thread takes 16 bytes.
-KERNEL(THREADS) deliver(Parcels parcels) {
+KERNEL(THREADS) deliver(const __grid_constant__ Parcels parcels) {
     const auto [source, target, bytes] = parcels.parcel[blockIdx.y];
     const size_t first = Element(bytes, 1).index * sizeof(uint4);
     if (first >= bytes) return;

@@ -7,8 +7,8 @@ DEVICE = $(wildcard device/*)
 
 all: $(BUILD)/libcuda.so $(BUILD)/libcublas.so $(BUILD)/libnvrtc.so $(BUILD)/libnvtx3interop.so.1 $(BUILD)/kernels/current
 
-$(BUILD)/libcuda.so: driver.cpp scheduler.cpp traffic.cpp $(wildcard *.h) device/machine.h Makefile
-	$(COMPILE) -O2 -fno-semantic-interposition -fcf-protection=none
+$(BUILD)/libcuda.so: driver.cpp scheduler.cpp tensor_core.cpp traffic.cpp $(wildcard *.h device/*.h) Makefile
+	$(COMPILE) -O2 -fpeel-loops -fvect-cost-model=dynamic -fno-semantic-interposition -fcf-protection=none
 
 $(BUILD)/libcublas.so: cublas.cpp driver.h traffic.h Makefile | $(BUILD)/libcuda.so
 	$(COMPILE) -O3 -L$(BUILD) -lcuda

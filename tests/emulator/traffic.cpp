@@ -24,12 +24,18 @@ struct Watched {
 
 std::map<uintptr_t, Watched> watched;
 unsigned launch = 0;
+// The last gap between watched memory that was touched. Most accesses are to stacks, which lie in one.
+uintptr_t gap_start, gap_end;
 
 void touch(uintptr_t address, size_t bytes, bool writes) {
-    auto found = watched.upper_bound(address);
-    if (found == watched.begin()) return;
-    auto& [start, memory] = *--found;
-    if (address + bytes > start + memory.bytes) return;
+    if (gap_start <= address && address < gap_end) return;
+    const auto next = watched.upper_bound(address);
+    if (next == watched.begin()) return;
+    auto& [start, memory] = *std::prev(next);
+    if (address + bytes > start + memory.bytes) {
+        gap_start = start + memory.bytes, gap_end = next == watched.end() ? UINTPTR_MAX : next->first;
+        return;
+    }
     auto& touched_by = memory.touched_by[writes];
     touched_by.resize(memory.bytes / SECTOR + 1);
     size_t& total = memory.is_on_host ? counters.bytes_uploaded : writes ? counters.bytes_written : counters.bytes_read;
@@ -39,7 +45,11 @@ void touch(uintptr_t address, size_t bytes, bool writes) {
 
 }  // namespace
 
-void watch(const void* start, size_t bytes, bool is_on_host) { watched[uintptr_t(start)] = {bytes, is_on_host, {}}; }
+void watch(const void* start, size_t bytes, bool is_on_host) {
+    watched[uintptr_t(start)] = {bytes, is_on_host, {}};
+    gap_end = 0;
+}
+
 void unwatch(const void* start) { watched.erase(uintptr_t(start)); }
 void begin_launch() { ++launch; }
 

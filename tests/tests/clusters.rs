@@ -1,9 +1,13 @@
-//! The emulator catches faults that are planted in the resident kernels' exchanges.
+//! The emulator catches faults that are planted in the resident kernels' exchanges, and stands for one card's
+//! occupancy.
 //!
 //! Run with `tests/emulator/run` and `--include-ignored`.
 
 use std::ffi::OsStr;
 
+use nuggets_core::{Precision, Ragged, Random};
+use nuggets_cuda::Cuda;
+use nuggets_rnn::{Cell, Config, Directions, Leg, Rnn};
 use nuggets_tests::faults::{self, assert_fails, planted, small_lstm, with_kernels};
 
 const WAIT: &str = "wait_for_phase(inbox.filled[round % 2], round / 2 % 2);";
@@ -89,4 +93,17 @@ fn a_gpu_without_clusters_takes_the_steps_and_refuses_a_layout() {
     small_lstm(&[], &[ampere]).unwrap();
     assert_fails(small_lstm(&[], &[ampere, ("NUGGETS_RNN_FORWARD", "2x2x8".as_ref())]), &["it can take: steps\""]);
     assert_fails(small_lstm(&[], &[("NUGGETS_RNN_BACKWARD", "fast".as_ref())]), &["NUGGETS_RNN_BACKWARD", "5x8x8"]);
+}
+
+/// docs/hopper.md quotes these.
+#[test]
+#[ignore = "needs the emulator"]
+fn the_layout_follows_the_batch() {
+    let cuda = Cuda::new(0, Precision::Bf16).unwrap();
+    let config = Config { directions: Directions::Both, ..Config::new(Cell::Lstm, 300, 300) };
+    let rnn = Rnn::new(&cuda, config, Random::new(0)).unwrap();
+    let batches = [Ragged::new([25; 100]), Ragged::new((1..=100).map(|index| index / 2)), Ragged::new([25; 8])];
+    let picks =
+        batches.map(|batch| [Leg::Forward, Leg::Backward].map(|leg| rnn.routes(&cuda, leg, &batch)[0].to_string()));
+    assert_eq!(picks, [["8x10x16", "8x10x16"], ["8x10x8", "8x7x8"], ["10x4x8", "10x4x8"]]);
 }

@@ -2,8 +2,8 @@
 
 use approx::assert_abs_diff_eq;
 use ndarray::{Array2, array};
-use nuggets_core::{Array, Matrix, Parameter, Random, Reference};
-use nuggets_dense::{Adam, AdamSettings, Dense, Dropout, Gather, Linear, Loss, NO_LABEL, Sparsity};
+use nuggets_core::{Array, Matrix, Module, Parameter, Random, Reference};
+use nuggets_dense::{Adam, AdamSettings, Dense, Dropout, Gather, Linear, Loss, Mask, NO_LABEL, Placement, Sparsity};
 use nuggets_tests::{Tensors, assert_conforms, seeded};
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -171,6 +171,65 @@ fn a_dropout_mask_has_its_rate_and_follows_its_key() {
     assert_eq!(first.row(0), second.row(1));
     assert_abs_diff_eq!(first.mean().unwrap(), 1.0, epsilon = 0.012);
     assert_abs_diff_eq!((&first.row(0) * &first.row(1)).mean().unwrap(), 1.0, epsilon = 0.025);
+}
+
+/// A lookup into the last columns of a matrix with dropout, and its gradient.
+fn masked_lookup<D: Dense>(device: &D, is_fused: bool) -> nuggets_core::Result<Tensors> {
+    let (mut tensors, mut lookup, mut keys) = (Tensors::default(), Gather::default(), Array::default());
+    let mut table = Parameter::uniform(device, "table", [5, 19], 1.0, Random::new(1))?;
+    lookup.assign(device, [vec![4, 1], vec![], vec![1], vec![0, 1, 1]])?;
+    lookup.plan_backward(device, 5, Sparsity::Sparse)?;
+    keys.assign_column(device, &[7, 8, 9, 7])?;
+    tensors.draw("upstream", [4, 22], Random::new(2));
+    let (mut result, mut upstream) = (Matrix::zeros(device, [4, 22])?, tensors.upload(device, "upstream").unwrap());
+    let dropout = Dropout { rate: 0.5, random: Random::new(3), keys: &keys };
+    let place = || Placement { column: 3, mask: is_fused.then_some(Mask { dropout, first_column: 3 }) };
+
+    lookup.forward_into(device, &table.value, &mut result, place())?;
+    if !is_fused {
+        dropout.apply(device, &mut result)?;
+        dropout.apply(device, &mut upstream)?;
+    }
+    lookup.backward_to_table(device, &upstream, place(), &mut table, Sparsity::Sparse)?;
+    tensors.download(device, "result", &result);
+    tensors.download_gradients(device, &table);
+    Ok(tensors)
+}
+
+#[test]
+fn dropout_in_a_lookup_equals_dropout_after_it() {
+    assert_eq!(masked_lookup(&Reference, true).unwrap(), masked_lookup(&Reference, false).unwrap());
+    assert_conforms!(threads = 2, device => masked_lookup(device, true).unwrap());
+}
+
+struct Many<D: Dense>(Vec<Parameter<D>>);
+
+impl<D: Dense> Module<D> for Many<D> {
+    fn parameters(&self) -> impl Iterator<Item = &Parameter<D>> {
+        self.0.iter()
+    }
+
+    fn parameters_mut(&mut self) -> impl Iterator<Item = &mut Parameter<D>> {
+        self.0.iter_mut()
+    }
+}
+
+/// More parameters than a GPU takes in one launch, some of them empty. A large epsilon lets the clipping show.
+fn adam_step_on_many<D: Dense>(device: &D) -> Tensors {
+    let parameter = |index: usize| {
+        let draw = |seed| Parameter::uniform(device, index.to_string(), [index % 5, 700], 1.0, Random::new(seed));
+        Parameter { gradient: draw(1).unwrap().value, ..draw(2).unwrap() }
+    };
+    let (mut many, mut tensors) = (Many((0..45).map(parameter).collect()), Tensors::default());
+    let settings = AdamSettings { learning_rate: 1.0, epsilon: 1.0, max_norm: 100.0, ..AdamSettings::default() };
+    Adam::new(settings).step(device, &mut many).unwrap();
+    tensors.download_values(device, &many);
+    tensors
+}
+
+#[test]
+fn adam_clips_by_the_norm_of_all_parameters() {
+    assert_conforms!(threads = 2, device => adam_step_on_many(device));
 }
 
 #[test]

@@ -52,7 +52,7 @@ fn a_read_of_unwritten_memory_is_caught() {
 fn an_overrun_is_caught_at_its_line() {
     let kernels = planted("device.cu", "if (e.exists)", "if (e.index <= rows * padded)");
     let sanitized = [concat!(env!("CARGO_MANIFEST_DIR"), "/emulator/run"), "--sanitize"];
-    assert_fails(small_lstm(&sanitized, &[with_kernels(&kernels)]), &["heap-buffer-overflow", "device.cu:7"]);
+    assert_fails(small_lstm(&sanitized, &[with_kernels(&kernels)]), &["heap-buffer-overflow", "device.cu:17"]);
 }
 
 #[test]

@@ -2,16 +2,28 @@
 
 use std::ops::Range;
 
+use bytemuck::{Pod, Zeroable};
 use nuggets_core::{Matrix, Precision, Result};
 use nuggets_kernels::DEVICE;
 
-use crate::{Address, Buffer, Cuda, Grid};
+use crate::{Address, Argument, Buffer, ByValue, Cuda, Grid};
 
 /// A row-major matrix of the kernels' `Operand`: bf16 or f32. It keeps its memory when it shrinks.
 #[derive(Default)]
 pub struct Operands {
     pub(crate) bytes: Buffer<u8>,
     shape: [usize; 2],
+}
+
+/// `Conversion` in `device.cu`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Conversion {
+    source: Address,
+    target: Address,
+    rows: usize,
+    columns: usize,
+    padded: usize,
 }
 
 impl Operands {
@@ -31,10 +43,23 @@ impl Operands {
 
     /// Becomes `matrix`, rounded, with columns of zeros up to the [`padded`](Self::padded) width.
     pub fn assign(&mut self, cuda: &Cuda, matrix: &Matrix<Cuda>) -> Result<()> {
-        let ([rows, columns], padded) = (matrix.shape(), Self::padded(matrix.columns()));
-        self.resize(cuda, [rows, padded])?;
-        // SAFETY: the two matrices have the shapes that the kernel is told.
-        unsafe { cuda.launch(DEVICE, "to_operands", Grid::each(rows * padded), (matrix, rows, columns, padded, self)) }
+        Self::assign_all(cuda, [Some((self, matrix)), None, None])
+    }
+
+    /// Up to three [`assign`](Self::assign)s in one launch.
+    pub fn assign_all(cuda: &Cuda, pairs: [Option<(&mut Self, &Matrix<Cuda>)>; 3]) -> Result<()> {
+        let (mut conversions, mut count, mut largest) = ([Conversion::zeroed(); 3], 0, 0);
+        for (operands, matrix) in pairs.into_iter().flatten() {
+            let ([rows, columns], padded) = (matrix.shape(), Self::padded(matrix.columns()));
+            operands.resize(cuda, [rows, padded])?;
+            if rows * padded > 0 {
+                conversions[count] = Conversion { source: matrix.raw(), target: operands.raw(), rows, columns, padded };
+                (count, largest) = (count + 1, largest.max(rows * padded));
+            }
+        }
+        let grid = Grid::blocks([largest.div_ceil(Grid::THREADS), count, 1]);
+        // SAFETY: the matrices have the shapes that the kernel is told.
+        unsafe { cuda.launch(DEVICE, "to_operands", grid, (ByValue(conversions),)) }
     }
 
     /// The whole matrix.

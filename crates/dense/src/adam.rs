@@ -1,4 +1,3 @@
-use ndarray::aview2;
 use nuggets_core::{Device, Matrix, Module, Result};
 
 use crate::Dense;
@@ -30,20 +29,26 @@ pub struct Moments<D: Device> {
     pub square: Matrix<D>,
 }
 
-/// All that one update needs besides the parameter and its moments.
-pub struct AdamStep<'a, D: Device> {
+/// All that one update needs besides the parameters and their moments.
+#[derive(Clone, Copy)]
+pub struct AdamStep {
     /// The optimiser's settings.
     pub settings: AdamSettings,
     /// `1 - beta^step` for both moments.
     pub corrections: [f64; 2],
-    /// The squared norm of all gradients. It stays on the device, so that clipping does not wait on the host.
-    pub squared_norm: &'a Matrix<D>,
 }
 
-impl<D: Device> AdamStep<'_, D> {
+impl AdamStep {
     /// The factor that clips gradients of this squared norm.
     pub(crate) fn clip(&self, squared_norm: f64) -> f64 {
         (self.settings.max_norm / (squared_norm.sqrt() + 1e-6)).min(1.0)
+    }
+
+    /// `1 - beta` for both moments, and the step size and epsilon, into which both bias corrections move.
+    pub(crate) fn rates(&self) -> [f32; 4] {
+        let (AdamSettings { learning_rate, betas, epsilon, .. }, spread) = (self.settings, self.corrections[1].sqrt());
+        [1.0 - betas[0], 1.0 - betas[1], learning_rate * spread / self.corrections[0], epsilon * spread]
+            .map(|x| x as f32)
     }
 }
 
@@ -53,18 +58,16 @@ pub struct Adam<D: Device> {
     pub settings: AdamSettings,
     steps: u64,
     moments: Vec<Moments<D>>,
-    squared_norm: Matrix<D>,
 }
 
 impl<D: Dense> Adam<D> {
     /// An optimiser that has taken no step.
     pub fn new(settings: AdamSettings) -> Self {
-        Self { settings, steps: 0, moments: Vec::new(), squared_norm: Matrix::default() }
+        Self { settings, steps: 0, moments: Vec::new() }
     }
 
     /// Updates the parameters of `module`, which must be the same one at every step, from their gradients.
     pub fn step(&mut self, device: &D, module: &mut impl Module<D>) -> Result<()> {
-        self.squared_norm.assign(device, aview2(&[[Default::default()]]))?;
         for (index, parameter) in module.parameters().enumerate() {
             let shape = parameter.value.shape();
             if index == self.moments.len() {
@@ -74,14 +77,9 @@ impl<D: Dense> Adam<D> {
             parameter.value.expect_shape(&parameter.name, self.moments[index].mean.shape())?;
             let rows = parameter.gradient_rows.as_ref().map_or(shape[0], |rows| rows.rows());
             parameter.gradient.expect_shape("a parameter's gradient", [rows, shape[1]])?;
-            device.add_squares(&parameter.gradient, &mut self.squared_norm)?;
         }
         self.steps += 1;
         let corrections = self.settings.betas.map(|beta| 1.0 - beta.powf(self.steps as f64));
-        for (parameter, moments) in module.parameters_mut().zip(&mut self.moments) {
-            let step = AdamStep { settings: self.settings, corrections, squared_norm: &self.squared_norm };
-            device.adam(step, parameter, moments)?;
-        }
-        Ok(())
+        device.adam(AdamStep { settings: self.settings, corrections }, module, &mut self.moments)
     }
 }

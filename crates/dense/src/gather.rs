@@ -1,8 +1,7 @@
-use std::ops::Range;
-
 use nuggets_core::{Array, Device, HostDevice, Matrix, Parameter, Result, require};
 
-use crate::{Dense, RowSum};
+use crate::links::{Link, sort_by_source};
+use crate::{Dense, Mask, RowSum};
 
 /// Lists of row numbers on a device, one after another.
 pub struct Groups<D: Device> {
@@ -41,24 +40,47 @@ pub enum Sparsity {
     Dense,
 }
 
+/// Where a lookup's rows stand in a wider result. A bare column converts to this.
+pub struct Placement<'a, D: Device> {
+    /// The first column.
+    pub column: usize,
+    /// Dropout on those columns, with a key for each result row. It costs no pass of its own, forward or backward.
+    pub mask: Option<Mask<'a, D>>,
+}
+
+impl<D: Device> From<usize> for Placement<'_, D> {
+    fn from(column: usize) -> Self {
+        Self { column, mask: None }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum SourceRows {
+    Touched,
+    All(usize),
+}
+
 /// A lookup: each row of the result is the sum of some rows of a source.
 ///
 /// One row each is an embedding lookup, several are a bag of features, and none gives zeros. The backward pass is the
 /// same kernel on the transposed lists, so gradients are summed in a fixed order with no atomics.
 pub struct Gather<D: Device> {
-    /// Source row in the high half and result row in the low half, so that sorting transposes.
-    links: Vec<u64>,
+    links: Vec<Link>,
+    spare_links: Vec<Link>,
     len: usize,
     rows_needed: usize,
     groups: Groups<D>,
     transposed: Groups<D>,
+    /// The source rows of `transposed`, if it is up to date.
+    transposed_for: Option<SourceRows>,
+    touched: Array<D, u32>,
     staging: [Vec<u32>; 3],
 }
 
 impl<D: Device> Default for Gather<D> {
     fn default() -> Self {
-        let (groups, transposed) = Default::default();
-        Self { links: Vec::new(), len: 0, rows_needed: 0, groups, transposed, staging: Default::default() }
+        let (links, spare_links, groups, transposed, touched, staging) = Default::default();
+        Self { links, spare_links, len: 0, rows_needed: 0, groups, transposed, transposed_for: None, touched, staging }
     }
 }
 
@@ -70,19 +92,50 @@ impl<D: Dense> Gather<D> {
         groups: impl IntoIterator<Item = G>,
     ) -> Result<()> {
         let [bounds, members, _] = &mut self.staging;
+        self.transposed_for = None;
         self.links.clear();
         bounds.clear();
         members.clear();
         bounds.push(0);
         for (row, group) in groups.into_iter().enumerate() {
             members.extend(group);
-            self.links.extend(members[self.links.len()..].iter().map(|&member| u64::from(member) << 32 | row as u64));
+            self.links.extend(members[self.links.len()..].iter().map(|&source| Link { source, result: row as u32 }));
             bounds.push(members.len() as u32);
         }
         require!(members.len().max(bounds.len()) < u32::MAX as usize, "a lookup is limited to 2^32 rows");
         self.len = bounds.len() - 1;
         self.rows_needed = members.iter().max().map_or(0, |&last| last as usize + 1);
         self.groups.assign(device, bounds, members)
+    }
+
+    /// Does the host's part of the backward pass now, so that a GPU gets these lists together with those before them.
+    pub fn plan_backward(&mut self, device: &D, source_rows: usize, sparsity: Sparsity) -> Result<()> {
+        let wanted = if sparsity == Sparsity::Sparse { SourceRows::Touched } else { SourceRows::All(source_rows) };
+        if self.transposed_for == Some(wanted) {
+            return Ok(());
+        }
+        self.transposed_for = None;
+        sort_by_source(&mut self.links, &mut self.spare_links, self.rows_needed);
+        let [bounds, members, rows] = &mut self.staging;
+        rows.clear();
+        if wanted == SourceRows::Touched {
+            rows.extend(self.links.chunk_by(|a, b| a.source == b.source).map(|links| links[0].source));
+            self.touched.assign_column(device, rows)?;
+        } else {
+            rows.extend(0..source_rows as u32);
+        }
+        members.clear();
+        members.extend(self.links.iter().map(|link| link.result));
+        bounds.clear();
+        bounds.push(0);
+        let mut end = 0;
+        for &row in rows.iter() {
+            end += self.links[end..].iter().take_while(|link| link.source == row).count();
+            bounds.push(end as u32);
+        }
+        self.transposed.assign(device, bounds, members)?;
+        self.transposed_for = Some(wanted);
+        Ok(())
     }
 
     /// The number of result rows.
@@ -96,25 +149,32 @@ impl<D: Dense> Gather<D> {
         self.forward_into(device, source, result, 0)
     }
 
-    /// Writes the looked-up rows into a wider `result`, from `column` on.
-    pub fn forward_into(&self, device: &D, source: &Matrix<D>, result: &mut Matrix<D>, column: usize) -> Result<()> {
-        let width = source.columns();
-        self.check(source.shape(), result, column..column + width)?;
-        let sum = RowSum { groups: &self.groups, source_column: 0, target_column: column, width, accumulate: false };
+    /// Writes the looked-up rows into a wider `result`.
+    pub fn forward_into<'a>(
+        &self,
+        device: &D,
+        source: &Matrix<D>,
+        result: &mut Matrix<D>,
+        place: impl Into<Placement<'a, D>>,
+    ) -> Result<()> {
+        let Placement { column, mask } = self.check(source.shape(), result, place.into())?;
+        let sum = RowSum { target_column: column, target_mask: mask, ..RowSum::new(&self.groups, source.columns()) };
         device.sum_rows(sum, source, result)
     }
 
-    /// Overwrites the gradient of a source of this shape, given that of the result's columns from `column` on.
-    pub fn backward(
+    /// Overwrites the gradient of a source of this shape, given that of a result in which it has this place.
+    pub fn backward<'a>(
         &mut self,
         device: &D,
         result_gradient: &Matrix<D>,
-        column: usize,
+        place: impl Into<Placement<'a, D>>,
         source_shape: [usize; 2],
         source_gradient: &mut Matrix<D>,
     ) -> Result<()> {
+        let place = self.check(source_shape, result_gradient, place.into())?;
+        self.plan_backward(device, source_shape[0], Sparsity::Dense)?;
         source_gradient.resize(device, source_shape)?;
-        self.scatter(device, result_gradient, column, source_gradient, false)
+        device.sum_rows(self.transposed_sum(place, source_shape[1]), result_gradient, source_gradient)
     }
 
     /// Like [`backward`](Self::backward), but adds to a gradient that is already there.
@@ -124,76 +184,50 @@ impl<D: Dense> Gather<D> {
         result_gradient: &Matrix<D>,
         source_gradient: &mut Matrix<D>,
     ) -> Result<()> {
-        self.scatter(device, result_gradient, 0, source_gradient, true)
+        let place = self.check(source_gradient.shape(), result_gradient, 0.into())?;
+        self.plan_backward(device, source_gradient.rows(), Sparsity::Dense)?;
+        let sum = RowSum { accumulate: true, ..self.transposed_sum(place, source_gradient.columns()) };
+        device.sum_rows(sum, result_gradient, source_gradient)
     }
 
-    /// Overwrites the gradient of an embedding table, given that of the result's columns from `column` on.
-    pub fn backward_to_table(
+    /// Overwrites the gradient of an embedding table, given that of a result in which it has this place.
+    pub fn backward_to_table<'a>(
         &mut self,
         device: &D,
         result_gradient: &Matrix<D>,
-        column: usize,
+        place: impl Into<Placement<'a, D>>,
         table: &mut Parameter<D>,
         sparsity: Sparsity,
     ) -> Result<()> {
         let shape = table.value.shape();
         if sparsity == Sparsity::Dense {
             table.gradient_rows = None;
-            return self.backward(device, result_gradient, column, shape, &mut table.gradient);
+            return self.backward(device, result_gradient, place, shape, &mut table.gradient);
         }
-        self.check(shape, result_gradient, column..column + shape[1])?;
-        self.links.sort_unstable();
-        let touched = &mut self.staging[2];
-        touched.clear();
-        touched.extend(self.links.iter().map(|link| (link >> 32) as u32));
-        touched.dedup();
-        table.gradient_rows.get_or_insert_default().assign_column(device, touched)?;
-        table.gradient.resize(device, [touched.len(), shape[1]])?;
-        self.sum_transposed(device, result_gradient, column, &mut table.gradient, false)
+        let place = self.check(shape, result_gradient, place.into())?;
+        self.plan_backward(device, shape[0], sparsity)?;
+        table.gradient.resize(device, [self.touched.rows(), shape[1]])?;
+        // The table takes the list of rows, and leaves its old one, which grows now so that the next step need not.
+        std::mem::swap(table.gradient_rows.get_or_insert_default(), &mut self.touched);
+        self.transposed_for = None;
+        self.touched.resize(device, [table.gradient.rows(), 1])?;
+        device.sum_rows(self.transposed_sum(place, shape[1]), result_gradient, &mut table.gradient)
     }
 
-    fn scatter(
-        &mut self,
-        device: &D,
-        gradient: &Matrix<D>,
-        column: usize,
-        target: &mut Matrix<D>,
-        add: bool,
-    ) -> Result<()> {
-        self.check(target.shape(), gradient, column..column + target.columns())?;
-        self.links.sort_unstable();
-        self.staging[2].clear();
-        self.staging[2].extend(0..target.rows() as u32);
-        self.sum_transposed(device, gradient, column, target, add)
+    fn transposed_sum<'a>(&'a self, place: Placement<'a, D>, width: usize) -> RowSum<'a, D> {
+        RowSum { source_column: place.column, source_mask: place.mask, ..RowSum::new(&self.transposed, width) }
     }
 
-    /// Sums the gradient for each of the staged source rows. The links are sorted.
-    fn sum_transposed(
-        &mut self,
-        device: &D,
-        gradient: &Matrix<D>,
-        source_column: usize,
-        target: &mut Matrix<D>,
-        accumulate: bool,
-    ) -> Result<()> {
-        let [bounds, members, rows] = &mut self.staging;
-        members.clear();
-        members.extend(self.links.iter().map(|&link| link as u32));
-        bounds.clear();
-        bounds.push(0);
-        let mut end = 0;
-        for &row in rows.iter() {
-            end += self.links[end..].iter().take_while(|&&link| (link >> 32) as u32 == row).count();
-            bounds.push(end as u32);
-        }
-        self.transposed.assign(device, bounds, members)?;
-        let sum =
-            RowSum { groups: &self.transposed, source_column, target_column: 0, width: target.columns(), accumulate };
-        device.sum_rows(sum, gradient, target)
-    }
-
-    fn check(&self, [rows, _]: [usize; 2], result: &Matrix<D>, columns: Range<usize>) -> Result<()> {
+    /// Returns the place, less a mask that drops nothing.
+    fn check<'a>(
+        &self,
+        [rows, width]: [usize; 2],
+        result: &Matrix<D>,
+        Placement { column, mask }: Placement<'a, D>,
+    ) -> Result<Placement<'a, D>> {
         require!(self.rows_needed <= rows, "a lookup asks for row {} of a table of {rows}", self.rows_needed - 1);
-        result.expect_shape("the lookup's result", [self.len, result.columns().max(columns.end)])
+        result.expect_shape("the lookup's result", [self.len, result.columns().max(column + width)])?;
+        let dropout = mask.map_or(Ok(None), |mask| mask.dropout.checked(self.len))?;
+        Ok(Placement { column, mask: dropout.and(mask) })
     }
 }

@@ -1,6 +1,6 @@
-use nuggets_core::{Array, Device, Matrix, Parameter, Result};
+use nuggets_core::{Array, Device, Matrix, Module, Result};
 
-use crate::{AdamStep, Dropout, Groups, Linear, Loss, Moments};
+use crate::{AdamStep, Dropout, Groups, Linear, Loss, Mask, Moments};
 
 /// The dense kernels of a device. The types of this crate check shapes and size the results before they call these.
 pub trait Dense: Device {
@@ -37,11 +37,8 @@ pub trait Dense: Device {
         total: &mut Matrix<Self>,
     ) -> Result<()>;
 
-    /// Adds the sum of the squares of `values` to the single element of `total`.
-    fn add_squares(&self, values: &Matrix<Self>, total: &mut Matrix<Self>) -> Result<()>;
-
-    /// One Adam update of the rows that have a gradient.
-    fn adam(&self, step: AdamStep<Self>, parameter: &mut Parameter<Self>, moments: &mut Moments<Self>) -> Result<()>;
+    /// One Adam update of the rows that have a gradient, clipped by the norm of them all. Each parameter has moments.
+    fn adam(&self, step: AdamStep, module: &mut impl Module<Self>, moments: &mut [Moments<Self>]) -> Result<()>;
 
     /// `target += share * (source - target)`, for matrices of one shape.
     fn blend(&self, target: &mut Matrix<Self>, source: &Matrix<Self>, share: f64) -> Result<()>;
@@ -57,6 +54,25 @@ pub struct RowSum<'a, D: Device> {
     pub target_column: usize,
     /// The number of columns.
     pub width: usize,
+    /// Multiplies the rows that are read, by their keys.
+    pub source_mask: Option<Mask<'a, D>>,
+    /// Multiplies the sums, by theirs.
+    pub target_mask: Option<Mask<'a, D>>,
     /// Whether to add to the target, or overwrite it.
     pub accumulate: bool,
+}
+
+impl<'a, D: Device> RowSum<'a, D> {
+    /// Overwrites the first `width` columns, with no masks.
+    pub(crate) fn new(groups: &'a Groups<D>, width: usize) -> Self {
+        Self {
+            groups,
+            source_column: 0,
+            target_column: 0,
+            width,
+            source_mask: None,
+            target_mask: None,
+            accumulate: false,
+        }
+    }
 }

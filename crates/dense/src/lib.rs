@@ -30,12 +30,13 @@ mod dropout;
 mod gather;
 mod kernels;
 mod linear;
+mod links;
 mod loss;
 mod reference;
 
 pub use adam::{Adam, AdamSettings, AdamStep, Moments};
-pub use dropout::Dropout;
-pub use gather::{Gather, Groups, Sparsity};
+pub use dropout::{Dropout, Mask};
+pub use gather::{Gather, Groups, Placement, Sparsity};
 pub use kernels::{Dense, RowSum};
 pub use linear::Linear;
 pub use loss::{Loss, NO_LABEL};

@@ -1,9 +1,9 @@
 //! The dense kernels as their equations.
 
-use ndarray::{Axis, Zip, s};
-use nuggets_core::{Array, Matrix, Parameter, Reference, Result};
+use ndarray::{Array1, Axis, Zip, s};
+use nuggets_core::{Array, Matrix, Module, Parameter, Reference, Result};
 
-use crate::{AdamStep, Dense, Dropout, Linear, Loss, Moments, RowSum};
+use crate::{AdamStep, Dense, Dropout, Linear, Loss, Mask, Moments, RowSum};
 
 type Values = Matrix<Reference>;
 
@@ -43,18 +43,22 @@ impl Dense for Reference {
         if !sum.accumulate {
             target.fill(0.0);
         }
+        let factors = |mask: Option<Mask<Self>>, row| {
+            Array1::from_shape_fn(sum.width, |column| mask.map_or(1.0, |mask| mask.of_row(row)(column)))
+        };
         for (index, mut row) in target.outer_iter_mut().enumerate() {
             for &member in sum.groups.group(index) {
-                row += &source.row(member as usize);
+                row += &(&source.row(member as usize) * factors(sum.source_mask, member as usize));
             }
+            row *= &factors(sum.target_mask, index);
         }
         Ok(())
     }
 
     fn dropout(&self, dropout: Dropout<Self>, values: &mut Values) -> Result<()> {
         let width = values.columns().max(1);
-        for (row, &key) in values.as_mut_slice().chunks_mut(width).zip(dropout.keys.as_slice()) {
-            dropout.mask_row(key, row);
+        for (index, row) in values.as_mut_slice().chunks_mut(width).enumerate() {
+            Mask::from(dropout).apply_to_row(index, row);
         }
         Ok(())
     }
@@ -91,26 +95,9 @@ impl Dense for Reference {
         Ok(())
     }
 
-    fn add_squares(&self, values: &Values, total: &mut Values) -> Result<()> {
-        total.as_mut_slice()[0] += values.view().pow2().sum();
-        Ok(())
-    }
-
-    fn adam(&self, step: AdamStep<Self>, parameter: &mut Parameter<Self>, moments: &mut Moments<Self>) -> Result<()> {
-        let (settings, clip) = (step.settings, step.clip(step.squared_norm.as_slice()[0]));
-        for (index, gradient) in parameter.gradient.view().outer_iter().enumerate() {
-            let row = parameter.gradient_rows.as_ref().map_or(index, |rows| rows.as_slice()[index] as usize);
-            Zip::from(parameter.value.view_mut().row_mut(row))
-                .and(moments.mean.view_mut().row_mut(row))
-                .and(moments.square.view_mut().row_mut(row))
-                .and(&(&gradient * clip))
-                .for_each(|value, mean, square, &gradient| {
-                    *mean += (1.0 - settings.betas[0]) * (gradient - *mean);
-                    *square += (1.0 - settings.betas[1]) * (gradient * gradient - *square);
-                    let spread = (*square / step.corrections[1]).sqrt() + settings.epsilon;
-                    *value -= settings.learning_rate * *mean / step.corrections[0] / spread;
-                });
-        }
+    fn adam(&self, step: AdamStep, module: &mut impl Module<Self>, moments: &mut [Moments<Self>]) -> Result<()> {
+        let clip = step.clip(module.parameters().map(|each| each.gradient.view().pow2().sum()).sum());
+        module.parameters_mut().zip(moments).for_each(|(parameter, moments)| update(step, clip, parameter, moments));
         Ok(())
     }
 
@@ -118,5 +105,22 @@ impl Dense for Reference {
         source.expect_shape("the blended matrix", target.shape())?;
         target.view_mut().zip_mut_with(&source.view(), |target, source| *target += share * (source - *target));
         Ok(())
+    }
+}
+
+fn update(step: AdamStep, clip: f64, parameter: &mut Parameter<Reference>, moments: &mut Moments<Reference>) {
+    let settings = step.settings;
+    for (index, gradient) in parameter.gradient.view().outer_iter().enumerate() {
+        let row = parameter.gradient_rows.as_ref().map_or(index, |rows| rows.as_slice()[index] as usize);
+        Zip::from(parameter.value.view_mut().row_mut(row))
+            .and(moments.mean.view_mut().row_mut(row))
+            .and(moments.square.view_mut().row_mut(row))
+            .and(&(&gradient * clip))
+            .for_each(|value, mean, square, &gradient| {
+                *mean += (1.0 - settings.betas[0]) * (gradient - *mean);
+                *square += (1.0 - settings.betas[1]) * (gradient * gradient - *square);
+                let spread = (*square / step.corrections[1]).sqrt() + settings.epsilon;
+                *value -= settings.learning_rate * *mean / step.corrections[0] / spread;
+            });
     }
 }

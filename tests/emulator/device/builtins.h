@@ -7,6 +7,7 @@
 
 #include "machine.h"
 
+#define __grid_constant__
 #define threadIdx (emulator::current->index)
 #define blockIdx (emulator::current->block->index)
 #define blockDim (emulator::current->block->size)

@@ -75,6 +75,9 @@ void* dynamic_shared_memory(size_t bytes);
 // Sends 16 bytes to a block of the current cluster. `place` and `barrier` lie in the sender's dynamic shared memory.
 void store_remote(unsigned rank, void* place, const void* bytes, Mbarrier& barrier);
 
+// `mma`, by a whole warp.
+void tensor_core(float (&c)[4], const unsigned (&a)[4], const unsigned (&b)[2]);
+
 // Whether EMULATOR_FAULT names this fault.
 bool has_fault(const char* name);
 

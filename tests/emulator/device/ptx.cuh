@@ -1,8 +1,6 @@
 // The CPU twins of kernels/ptx.cuh, which documents them.
 #pragma once
 
-#include "fragments.h"
-
 #define DEVICE inline
 #define KERNEL(...) static void
 
@@ -19,29 +17,7 @@ inline unsigned short round_to_bf16(float value) {
 inline float fast_exp2(float x) { return exp2f(x); }
 inline float fast_reciprocal(float x) { return 1.0f / x; }
 
-// It touches no memory of the kernel's, and instrumenting it would take most of a test's time.
-[[gnu::no_sanitize("address", "kernel-address")]] inline void mma(float (&c)[4], const unsigned (&a)[4], const unsigned (&b)[2]) {
-    using namespace emulator;
-    struct Matrices {
-        float a[16][16], b[16][8];
-    };
-    static_assert(sizeof(Matrices) <= sizeof(Warp::mailboxes[0]));
-    static const bool is_faulty = has_fault("wrong-mma");
-    const auto value = [](const unsigned* words, int i) { return __uint_as_float(words[i / 2] >> i % 2 * 16 << 16); };
-
-    Warp& warp = *current->warp;
-    const int lane = current->lane;
-    Matrices& whole = *reinterpret_cast<Matrices*>(warp.mailbox());
-    for (int i = 0; i < 8; ++i) whole.a[place_in_a(lane, i).row][place_in_a(lane, i).column] = value(a, i);
-    for (int i = 0; i < 4; ++i) whole.b[place_in_b(lane, i).row][place_in_b(lane, i).column] = value(b, i ^ is_faulty);
-    warp.barrier.arrive_and_wait();
-    for (int i = 0; i < 4; ++i) {
-        const auto [m, n] = place_in_c(lane, i);
-        float sum = c[i];
-        for (int k = 0; k < 16; ++k) sum += whole.a[m][k] * whole.b[k][n];
-        c[i] = sum;
-    }
-}
+inline void mma(float (&c)[4], const unsigned (&a)[4], const unsigned (&b)[2]) { emulator::tensor_core(c, a, b); }
 
 inline float4 load_relaxed(const float4* source) { return *source; }
 

@@ -26,17 +26,12 @@ pub fn sum_of_squares<S: Simd>(s: S, cpu: &Cpu, values: &[f32]) -> f32 {
 pub fn update<S: Simd>(
     s: S,
     cpu: &Cpu,
-    step: &AdamStep<Cpu>,
+    step: AdamStep,
+    clip: f32,
     parameter: &mut Parameter<Cpu>,
     moments: &mut Moments<Cpu>,
 ) {
-    let clip = step.clip(step.squared_norm.as_slice()[0].into()) as f32;
-    let [mean_rate, square_rate] = step.settings.betas.map(|beta| (1.0 - beta) as f32);
-    // Both bias corrections move into the step size and epsilon.
-    let spread = step.corrections[1].sqrt();
-    let step_size = (step.settings.learning_rate * spread / step.corrections[0]) as f32;
-    let epsilon = (step.settings.epsilon * spread) as f32;
-
+    let [mean_rate, square_rate, step_size, epsilon] = step.rates();
     let gradient = Rows::from(&parameter.gradient);
     let sparse = parameter.gradient_rows.as_ref().map(|rows| rows.as_slice());
     let first_index = |row| sparse.map_or(row, |rows| rows.partition_point(|&other| (other as usize) < row));

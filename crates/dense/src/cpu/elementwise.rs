@@ -2,7 +2,7 @@
 
 use nuggets_simd::{Cpu, Rows, RowsMut, Simd};
 
-use crate::{Dropout, RowSum};
+use crate::{Dropout, Mask, RowSum};
 
 pub fn sum_rows<S: Simd>(s: S, cpu: &Cpu, sum: RowSum<Cpu>, source: Rows, target: RowsMut) {
     let source = source.columns(sum.source_column..sum.source_column + sum.width);
@@ -16,19 +16,28 @@ pub fn sum_rows<S: Simd>(s: S, cpu: &Cpu, sum: RowSum<Cpu>, source: Rows, target
                 row.fill(0.0);
             }
             for &member in sum.groups.group(index) {
-                row.iter_mut().zip(source.row(member as usize)).for_each(|(total, value)| *total += value);
+                let pairs = row.iter_mut().zip(source.row(member as usize));
+                match sum.source_mask {
+                    Some(mask) => {
+                        let factor = mask.of_row::<f32>(member as usize);
+                        pairs.enumerate().for_each(|(column, (total, value))| *total += value * factor(column));
+                    }
+                    None => pairs.for_each(|(total, value)| *total += value),
+                }
+            }
+            if let Some(mask) = sum.target_mask {
+                mask.apply_to_row(index, row);
             }
         },
     );
 }
 
 pub fn dropout<S: Simd>(s: S, cpu: &Cpu, dropout: Dropout<Cpu>, values: RowsMut) {
-    let keys = dropout.keys.as_slice();
     cpu.for_each_row(
         s,
         values,
         #[inline(always)]
-        |index, row| dropout.mask_row(keys[index], row),
+        |index, row| Mask::from(dropout).apply_to_row(index, row),
     );
 }
 

@@ -5,7 +5,7 @@ mod elementwise;
 mod linear;
 mod loss;
 
-use nuggets_core::{Array, Matrix, Parameter, Result};
+use nuggets_core::{Array, Matrix, Module, Result};
 use nuggets_simd::{Cpu, dispatch};
 
 use crate::{AdamStep, Dense, Dropout, Linear, Loss, Moments, RowSum};
@@ -57,13 +57,12 @@ impl Dense for Cpu {
         Ok(())
     }
 
-    fn add_squares(&self, values: &Values, total: &mut Values) -> Result<()> {
-        total.as_mut_slice()[0] += dispatch!(self, s => adam::sum_of_squares(s, self, values.as_slice()));
-        Ok(())
-    }
-
-    fn adam(&self, step: AdamStep<Self>, parameter: &mut Parameter<Self>, moments: &mut Moments<Self>) -> Result<()> {
-        dispatch!(self, s => adam::update(s, self, &step, parameter, moments));
+    fn adam(&self, step: AdamStep, module: &mut impl Module<Self>, moments: &mut [Moments<Self>]) -> Result<()> {
+        let squares = |values: &Values| dispatch!(self, s => adam::sum_of_squares(s, self, values.as_slice()));
+        let clip = step.clip(module.parameters().map(|each| squares(&each.gradient)).sum::<f32>().into()) as f32;
+        for (parameter, moments) in module.parameters_mut().zip(moments) {
+            dispatch!(self, s => adam::update(s, self, step, clip, parameter, moments));
+        }
         Ok(())
     }
 

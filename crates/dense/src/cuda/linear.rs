@@ -15,7 +15,7 @@ pub struct Cache {
 }
 
 pub fn forward(cuda: &Cuda, layer: &mut Linear<Cuda>, input: &Matrix<Cuda>, output: &mut Matrix<Cuda>) -> Result<()> {
-    convert(cuda, layer, input)?;
+    convert(cuda, layer, input, None)?;
     cuda.multiply(layer.cache.input.view(), layer.cache.weight.view().t(), output.buffer_mut(), 0)?;
     let (Some(bias), [rows, outputs]) = (&layer.bias, output.shape()) else { return Ok(()) };
     bias.value.expect_shape(&bias.name, [1, outputs])?;
@@ -30,9 +30,8 @@ pub fn backward(
     output_gradient: &Matrix<Cuda>,
     input_gradient: Option<&mut Matrix<Cuda>>,
 ) -> Result<()> {
-    convert(cuda, layer, input)?;
+    convert(cuda, layer, input, Some(output_gradient))?;
     let (cache, [rows, outputs], inputs) = (&mut layer.cache, output_gradient.shape(), input.columns());
-    cache.upstream.assign(cuda, output_gradient)?;
     let upstream = cache.upstream.columns(0..outputs);
     cuda.multiply(upstream.t(), cache.input.columns(0..inputs), layer.weight.gradient.buffer_mut(), 0)?;
     if let Some(gradient) = input_gradient {
@@ -45,9 +44,8 @@ pub fn backward(
     unsafe { cuda.launch(DENSE, "sum_columns", grid, (output_gradient, rows, outputs, &mut bias.gradient)) }
 }
 
-fn convert(cuda: &Cuda, layer: &mut Linear<Cuda>, input: &Matrix<Cuda>) -> Result<()> {
-    if layer.stale {
-        layer.cache.weight.assign(cuda, &layer.weight.value)?;
-    }
-    layer.cache.input.assign(cuda, input)
+fn convert(cuda: &Cuda, layer: &mut Linear<Cuda>, input: &Matrix<Cuda>, upstream: Option<&Matrix<Cuda>>) -> Result<()> {
+    let cache = &mut layer.cache;
+    let weight = layer.stale.then_some((&mut cache.weight, &layer.weight.value));
+    Operands::assign_all(cuda, [weight, Some((&mut cache.input, input)), Some(&mut cache.upstream).zip(upstream)])
 }

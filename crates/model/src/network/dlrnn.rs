@@ -1,5 +1,4 @@
 use nuggets_core::{Matrix, Module, Parameter, Random, Result};
-use nuggets_dense::Gather;
 use nuggets_rnn::{Config, Directions, Recurrent};
 
 use super::encoder::Encoder;
@@ -9,8 +8,6 @@ use crate::Settings;
 /// DLRNN's body: a bidirectional RNN over each token joined to its document's vector.
 pub struct Dlrnn<D: Recurrent> {
     encoder: Encoder<D>,
-    document_rows: Gather<D>,
-    documents: Matrix<D>,
     states: Matrix<D>,
     states_gradient: Matrix<D>,
 }
@@ -26,11 +23,14 @@ impl<D: Recurrent> Dlrnn<D> {
         };
         Ok(Self {
             encoder: Encoder::new(device, config, document_dim, random)?.named("rnn"),
-            document_rows: Gather::default(),
-            documents: Matrix::default(),
             states: Matrix::default(),
             states_gradient: Matrix::default(),
         })
+    }
+
+    pub fn lay_out(&mut self, device: &D, batch: Batch<D>) -> Result<()> {
+        let runs = batch.sentences().map(|sentence| (sentence, 0..sentence.forms.len()));
+        self.encoder.lay_out(device, runs, |sentence| sentence.document)
     }
 
     /// Hands each token's features to `classify`, which in training answers with their gradient.
@@ -42,13 +42,13 @@ impl<D: Recurrent> Dlrnn<D> {
         classify: impl Stage<D>,
         tokens_gradient: &mut Matrix<D>,
     ) -> Result<()> {
-        self.encoder.lay_out(device, batch.sentences().map(|sentence| (sentence, 0..sentence.forms.len())))?;
-        if self.encoder.has_constant() {
-            self.document_rows.assign(device, batch.sentences().map(|sentence| [sentence.document]))?;
-            self.document_rows.forward(device, &batch.examples.documents, &mut self.documents)?;
-        }
-        let trace = self.encoder.forward(device, batch, tokens, &mut self.documents, &mut self.states)?;
-        classify(&self.states, &mut self.states_gradient)?;
-        trace.map_or(Ok(()), |trace| trace.backward(device, &mut self.states_gradient, tokens_gradient, None))
+        let Self { encoder, states, states_gradient } = self;
+        let Some(trace) = encoder.forward(device, batch, tokens, Some(&batch.examples.documents), states)? else {
+            return classify(states, states_gradient);
+        };
+        batch.drop_out(device, "states", trace.token_keys, states)?;
+        classify(states, states_gradient)?;
+        batch.drop_out(device, "states", trace.token_keys, states_gradient)?;
+        trace.backward(device, states_gradient, tokens_gradient, None)
     }
 }

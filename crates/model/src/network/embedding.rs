@@ -35,7 +35,7 @@ impl<D: Recurrent> Embedding<D> {
         })
     }
 
-    pub fn forward(&mut self, device: &D, batch: Batch<D>, tokens: &mut Matrix<D>) -> Result<()> {
+    pub fn lay_out(&mut self, device: &D, batch: Batch<D>) -> Result<()> {
         let forms =
             batch.sentences().flat_map(|sentence| &sentence.forms).map(|&form| &batch.examples.forms[form as usize]);
         self.keys.assign(
@@ -47,23 +47,32 @@ impl<D: Recurrent> Embedding<D> {
         let words =
             forms.clone().zip(&self.keys.staged).map(|(form, &key)| [if forgotten(key) { UNKNOWN } else { form.word }]);
         self.word_rows.assign(device, words)?;
-
-        let word_dim = self.words.value.columns();
-        let spelling_dim = self.spelling.as_ref().map_or(0, |table| table.value.columns());
-        tokens.resize(device, [self.word_rows.rows(), word_dim + spelling_dim])?;
-        self.word_rows.forward_into(device, &self.words.value, tokens, 0)?;
-        if let Some(table) = &self.spelling {
+        if self.spelling.is_some() {
             self.spelling_rows.assign(device, forms.map(|form| form.spelling.iter().copied()))?;
-            self.spelling_rows.forward_into(device, &table.value, tokens, word_dim)?;
         }
-        batch.drop_out(device, "tokens", &self.keys, tokens)
+        let tables = [Some(&self.words), self.spelling.as_ref()].into_iter().flatten().filter(|_| batch.is_training());
+        tables
+            .zip([&mut self.word_rows, &mut self.spelling_rows])
+            .try_for_each(|(table, rows)| rows.plan_backward(device, table.value.rows(), self.sparsity))
     }
 
-    pub fn backward(&mut self, device: &D, batch: Batch<D>, gradient: &mut Matrix<D>) -> Result<()> {
-        batch.drop_out(device, "tokens", &self.keys, gradient)?;
-        if let Some(table) = &mut self.spelling {
-            self.spelling_rows.backward_to_table(device, gradient, self.words.value.columns(), table, self.sparsity)?;
+    pub fn forward(&self, device: &D, batch: Batch<D>, tokens: &mut Matrix<D>) -> Result<()> {
+        let word_dim = self.words.value.columns();
+        let spelling_dim = self.spelling.as_ref().map_or(0, |table| table.value.columns());
+        let place = |column| batch.masked("tokens", &self.keys, column, column);
+        tokens.resize(device, [self.word_rows.rows(), word_dim + spelling_dim])?;
+        if let Some(table) = &self.spelling {
+            self.spelling_rows.forward_into(device, &table.value, tokens, place(word_dim))?;
         }
-        self.word_rows.backward_to_table(device, gradient, 0, &mut self.words, self.sparsity)
+        self.word_rows.forward_into(device, &self.words.value, tokens, place(0))
+    }
+
+    pub fn backward(&mut self, device: &D, batch: Batch<D>, gradient: &Matrix<D>) -> Result<()> {
+        let (word_dim, place) =
+            (self.words.value.columns(), |column| batch.masked("tokens", &self.keys, column, column));
+        if let Some(table) = &mut self.spelling {
+            self.spelling_rows.backward_to_table(device, gradient, place(word_dim), table, self.sparsity)?;
+        }
+        self.word_rows.backward_to_table(device, gradient, place(0), &mut self.words, self.sparsity)
     }
 }

@@ -44,6 +44,14 @@ impl<D: Recurrent> Fbrnn<D> {
         })
     }
 
+    pub fn lay_out(&mut self, device: &D, batch: Batch<D>) -> Result<()> {
+        self.keys.assign(
+            device,
+            batch.sentences().flat_map(|sentence| sentence.items.iter().map(|item| sentence.token_key(item.start))),
+        )?;
+        [&mut self.left, &mut self.nugget, &mut self.right].into_iter().try_for_each(|part| part.lay_out(device, batch))
+    }
+
     /// Hands each candidate's features to `classify`, which in training answers with their gradient.
     pub fn run(
         &mut self,
@@ -54,10 +62,6 @@ impl<D: Recurrent> Fbrnn<D> {
         tokens_gradient: &mut Matrix<D>,
     ) -> Result<()> {
         let Self { left, nugget, right, dense, keys, joined, joined_gradient, features, features_gradient } = self;
-        keys.assign(
-            device,
-            batch.sentences().flat_map(|sentence| sentence.items.iter().map(|item| sentence.token_key(item.start))),
-        )?;
         joined.resize(device, [keys.staged.len(), 3 * left.hidden])?;
         let traces = [
             left.forward(device, batch, tokens, joined)?,
@@ -114,13 +118,13 @@ struct Branch<D: Recurrent> {
     encoder: Encoder<D>,
     embedding: Option<Parameter<D>>,
     runs: Vec<Run>,
-    /// The state that each candidate ends on; none for an empty context, which gives zeros.
-    last_states: Vec<Option<u32>>,
-    /// Of the tokens, the branch embedding and the states.
-    lookups: [Gather<D>; 3],
-    /// The RNN's tokens, constants and states.
-    values: [Matrix<D>; 3],
-    gradients: [Matrix<D>; 3],
+    /// The state that each candidate ends on, and its token's key; none for an empty context, which gives zeros.
+    last_states: Vec<Option<(u32, u32)>>,
+    last_keys: Column<D>,
+    /// Of the RNN's tokens and its states, as are the next two.
+    lookups: [Gather<D>; 2],
+    values: [Matrix<D>; 2],
+    gradients: [Matrix<D>; 2],
 }
 
 module!(Branch: encoder, embedding);
@@ -138,6 +142,7 @@ impl<D: Recurrent> Branch<D> {
             embedding: (dim > 0).then(|| Parameter::uniform(device, "branch", [1, dim], 0.5, random)).transpose()?,
             runs: Vec::new(),
             last_states: Vec::new(),
+            last_keys: Column::default(),
             lookups: Default::default(),
             values: Default::default(),
             gradients: Default::default(),
@@ -158,13 +163,34 @@ impl<D: Recurrent> Branch<D> {
                 let tokens = stretches.clone().max_by_key(Range::len).expect("a chunk is never empty");
                 self.last_states.extend(stretches.map(|mut stretch| {
                     let last_read = if part == Part::Right { stretch.next() } else { stretch.next_back() };
-                    last_read.map(|token| (first_state + token - tokens.start) as u32)
+                    last_read.map(|token| ((first_state + token - tokens.start) as u32, sentence.token_key(token)))
                 }));
                 first_state += tokens.len();
                 self.runs.push(Run { sentence: index, first_row, tokens });
             }
             first_row += len;
         }
+    }
+
+    fn lay_out(&mut self, device: &D, batch: Batch<D>) -> Result<()> {
+        self.plan(batch);
+        let Self { encoder, runs, last_states, lookups: [token_rows, state_rows], .. } = self;
+        let stretches = runs.iter().map(|run| (&batch.examples.sentences[run.sentence], run.tokens.clone()));
+        encoder.lay_out(device, stretches, |_| 0)?;
+        token_rows.assign(
+            device,
+            runs.iter().flat_map(|run| run.tokens.clone().map(|token| [(run.first_row + token) as u32])),
+        )?;
+        state_rows.assign(device, last_states.iter().map(|last| last.map(|(state, _)| state)))?;
+        if !batch.is_training() {
+            return Ok(());
+        }
+        self.last_keys.assign(device, last_states.iter().map(|last| last.map_or(0, |(_, key)| key)))?;
+        if self.embedding.is_some() {
+            encoder.constant_rows.plan_backward(device, 1, Sparsity::Dense)?;
+        }
+        state_rows.plan_backward(device, token_rows.rows(), Sparsity::Dense)?;
+        token_rows.plan_backward(device, batch.sentences().map(|sentence| sentence.forms.len()).sum(), Sparsity::Dense)
     }
 
     /// Writes this part's columns of `joined`. In training, returns the backward pass, which takes the gradient of
@@ -176,35 +202,22 @@ impl<D: Recurrent> Branch<D> {
         all_tokens: &Matrix<D>,
         joined: &mut Matrix<D>,
     ) -> Result<Option<impl Stage<D> + use<'a, D>>> {
-        self.plan(batch);
-        let Self { part, encoder, embedding, runs, .. } = self;
-        let ([token_rows, embedding_rows, state_rows], [tokens, constants, states]) =
-            (&mut self.lookups, &mut self.values);
-        let (part, column) = (*part, *part as usize * self.hidden);
+        let Self { encoder, embedding, last_keys, lookups: [token_rows, state_rows], values: [tokens, states], .. } =
+            self;
+        let (part, batch, last_keys) = (self.part, batch.within(self.part.into()), &*last_keys);
+        let (column, all_shape) = (part as usize * self.hidden, all_tokens.shape());
+        // Only the states that candidates pick need their dropout.
+        let place = move || batch.masked("states", last_keys, column, 0);
 
-        encoder
-            .lay_out(device, runs.iter().map(|run| (&batch.examples.sentences[run.sentence], run.tokens.clone())))?;
-        token_rows.assign(
-            device,
-            runs.iter().flat_map(|run| run.tokens.clone().map(|token| [(run.first_row + token) as u32])),
-        )?;
         token_rows.forward(device, all_tokens, tokens)?;
-        if let Some(embedding) = embedding {
-            embedding_rows.assign(device, runs.iter().map(|_| [0]))?;
-            embedding_rows.forward(device, &embedding.value, constants)?;
-        }
-        let trace = encoder.forward(device, batch.within(part.into()), tokens, constants, states)?;
-        state_rows.assign(device, self.last_states.iter().copied())?;
-        state_rows.forward_into(device, states, joined, column)?;
+        let trace = encoder.forward(device, batch, tokens, embedding.as_ref().map(|table| &table.value), states)?;
+        state_rows.forward_into(device, states, joined, place())?;
 
-        let ([tokens, constants, states_gradient], all_shape) = (&mut self.gradients, all_tokens.shape());
+        let [tokens, states_gradient] = &mut self.gradients;
         Ok(trace.map(move |trace| {
             move |joined: &Matrix<D>, all_tokens: &mut Matrix<D>| {
-                state_rows.backward(device, joined, column, states.shape(), states_gradient)?;
-                trace.backward(device, states_gradient, tokens, Some(constants))?;
-                if let Some(embedding) = embedding {
-                    embedding_rows.backward_to_table(device, constants, 0, embedding, Sparsity::Dense)?;
-                }
+                state_rows.backward(device, joined, place(), states.shape(), states_gradient)?;
+                trace.backward(device, states_gradient, tokens, embedding.as_mut())?;
                 match part {
                     Part::Left => token_rows.backward(device, tokens, 0, all_shape, all_tokens),
                     Part::Nugget | Part::Right => token_rows.add_backward(device, tokens, all_tokens),

@@ -1,4 +1,7 @@
 //! The two networks, with manual backprop. Each `run` reads top to bottom as the forward pass, then its mirror image.
+//!
+//! Before it, each `lay_out` does all of the host's work for the batch. A GPU then gets the lists in one upload, and
+//! the kernels with nothing in between.
 
 mod dlrnn;
 mod embedding;
@@ -8,7 +11,7 @@ mod output;
 
 use either::Either;
 use nuggets_core::{Array, Device, Matrix, Module, Parameter, Random, Result};
-use nuggets_dense::Dropout;
+use nuggets_dense::{Dropout, Mask, Placement};
 use nuggets_rnn::Recurrent;
 
 use crate::{Architecture, Examples, Sentence, Settings};
@@ -84,9 +87,15 @@ impl<D: Recurrent> Network<D> {
 
     fn run(&mut self, device: &D, batch: Batch<D>, loss: Option<&mut Matrix<D>>) -> Result<()> {
         let Self { embedding, output, tokens, tokens_gradient, .. } = self;
+        embedding.lay_out(device, batch)?;
+        match &mut self.body {
+            Body::Dlrnn(body) => body.lay_out(device, batch)?,
+            Body::Fbrnn(body) => body.lay_out(device, batch)?,
+        }
+        output.lay_out(device, batch)?;
+
         embedding.forward(device, batch, tokens)?;
-        let classify =
-            |features: &Matrix<D>, gradient: &mut Matrix<D>| output.run(device, batch, features, loss, gradient);
+        let classify = |features: &Matrix<D>, gradient: &mut Matrix<D>| output.run(device, features, loss, gradient);
         match &mut self.body {
             Body::Dlrnn(body) => body.run(device, batch, tokens, classify, tokens_gradient)?,
             Body::Fbrnn(body) => body.run(device, batch, tokens, classify, tokens_gradient)?,
@@ -183,6 +192,11 @@ impl<'a, D: Recurrent> Batch<'a, D> {
 
     fn dropout<'k>(self, site: &str, keys: &'k Column<D>) -> Option<Dropout<'k, D>> {
         self.within(site).noise.map(|Noise { rate, random }| Dropout { rate, random, keys: &keys.on_device })
+    }
+
+    /// A lookup's place from `column` on, which in training has the site's mask from `mask_column` on.
+    fn masked<'k>(self, site: &str, keys: &'k Column<D>, column: usize, mask_column: usize) -> Placement<'k, D> {
+        Placement { column, mask: self.dropout(site, keys).map(|dropout| Mask { dropout, first_column: mask_column }) }
     }
 
     /// In training, masks `values`: forward, and with the same `site` their gradient.

@@ -29,23 +29,29 @@ impl<D: Recurrent> OutputLayer<D> {
         })
     }
 
+    pub fn lay_out(&mut self, device: &D, batch: Batch<D>) -> Result<()> {
+        if !batch.is_training() {
+            return Ok(());
+        }
+        self.staged_labels.clear();
+        self.staged_labels.extend(batch.sentences().flat_map(|sentence| &sentence.labels));
+        let (items, labels) =
+            (batch.sentences().map(|sentence| sentence.items.len()).sum::<usize>(), self.staged_labels.len());
+        require!(items > 0 && labels.is_multiple_of(items), "a batch has {labels} labels for {items} items");
+        let labels = ArrayView2::from_shape((items, labels / items), &self.staged_labels).expect("the sizes divide");
+        self.labels.assign(device, labels)
+    }
+
     /// Computes the logits. Given a `total`, also adds the loss to it and writes the gradient of the features.
     pub fn run(
         &mut self,
         device: &D,
-        batch: Batch<D>,
         features: &Matrix<D>,
         total: Option<&mut Matrix<D>>,
         gradient: &mut Matrix<D>,
     ) -> Result<()> {
         self.linear.forward(device, features, &mut self.logits)?;
         let Some(total) = total else { return Ok(()) };
-        self.staged_labels.clear();
-        self.staged_labels.extend(batch.sentences().flat_map(|sentence| &sentence.labels));
-        let (items, labels) = (features.rows(), self.staged_labels.len());
-        require!(items > 0 && labels.is_multiple_of(items), "a batch has {labels} labels for {items} items");
-        let labels = ArrayView2::from_shape((items, labels / items), &self.staged_labels).expect("the sizes divide");
-        self.labels.assign(device, labels)?;
         self.loss.differentiate(device, &mut self.logits, &self.labels, total)?;
         self.linear.backward(device, features, &self.logits, Some(gradient))
     }
