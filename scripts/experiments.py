@@ -13,6 +13,7 @@ import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ class Table:
     corpora: Sequence[str]
     rows: dict[str, str]
     """The flags of `nuggets train` for each row."""
+    seeds: Sequence[int] = SEEDS
 
 
 TABLES = {
@@ -60,6 +62,18 @@ TABLES = {
             "LSTM without": f"{FBRNN} --cell lstm --branch-dim 0",
         },
     ),
+    "additions": Table(
+        CORPORA,
+        {
+            "defaults": "--model dlrnn",
+            "no averaging": "--model dlrnn --averaging false",
+            "valid sequences, threshold 0.5": "--model dlrnn --threshold 0.5",
+            "likeliest tags, no threshold": "--model dlrnn --decoding argmax",
+            "no word dropout": "--model dlrnn --word-dropout 0",
+            "no spelling": "--model dlrnn --spelling-dim 0",
+        },
+        seeds=[1],
+    ),
     "precision": Table(["cancer-genetics"], {"bf16": DLRNN, "f32": f"{DLRNN} --precision f32"}),
 }
 
@@ -88,10 +102,10 @@ class Run:
         return json.loads(path.read_text())
 
 
-def cell(reports: Sequence[Any]) -> str:
-    """Mean and standard deviation of F1, on the development set and on the test set."""
-    splits = ([100 * report[split]["classification"]["f1"] for report in reports] for split in ("dev", "test"))
-    return " / ".join(f"{statistics.mean(scores):.1f} ± {statistics.stdev(scores):.1f}" for scores in splits)
+def summary(reports: Sequence[Any], split: str) -> str:
+    """The mean F1, and its standard deviation if there are several runs."""
+    scores = [100 * report[split]["classification"]["f1"] for report in reports]
+    return f"{statistics.mean(scores):.1f}" + (f" ± {statistics.stdev(scores):.1f}" if len(scores) > 1 else "")
 
 
 def main() -> None:
@@ -106,15 +120,16 @@ def main() -> None:
     options.runs.mkdir(parents=True, exist_ok=True)
 
     tables = [TABLES[name] for name in options.tables]
-    cells = [(corpus, flags) for table in tables for flags in table.rows.values() for corpus in table.corpora]
-    runs = list(dict.fromkeys(Run(corpus, flags, seed) for corpus, flags in cells for seed in SEEDS))
+    keys = (key for table in tables for key in product(table.corpora, table.rows.values(), table.seeds))
+    runs = list(dict.fromkeys(Run(*key) for key in keys))
     with ThreadPoolExecutor(options.jobs) as pool:
         reports = dict(zip(runs, pool.map(lambda run: run.report(options), runs), strict=True))
 
     for table in tables:
         print(f"\n| F1, development / test | {' | '.join(table.corpora)} |\n|---|{'---|' * len(table.corpora)}")
         for label, flags in table.rows.items():
-            row = (cell([reports[Run(corpus, flags, seed)] for seed in SEEDS]) for corpus in table.corpora)
+            cells = ([reports[Run(corpus, flags, seed)] for seed in table.seeds] for corpus in table.corpora)
+            row = (f"{summary(cell, 'dev')} / {summary(cell, 'test')}" for cell in cells)
             print(f"| {label} | {' | '.join(row)} |")
 
 

@@ -197,3 +197,23 @@ fn bench_checks_its_answer_and_counts_its_work() {
     assert_eq!((&report["sequences"], &report["tokens"]), (&json!(6), &json!(11)));
     assert!(report["error"].as_f64().unwrap() < 1e-5 && report["median_ms"].is_number());
 }
+
+#[test]
+fn bench_traces_its_phases_and_covers_the_product_and_both_models() {
+    let desk = Desk::empty();
+    let report = desk.json("bench rnn --cell lstm --input 5 --hidden 7 --lengths 3 --pass infer --directions 1 --seconds 0 --trace t.json --json");
+    let trace: Value = serde_json::from_slice(&desk.get("t.json")).unwrap();
+    assert_eq!(
+        trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["name"] == "forward steps").count(),
+        3
+    );
+    assert!(report["phases_thread_ms"]["forward steps"].is_number() && report["peak_gflops"].is_number());
+    for case in [
+        "gemm --rows 3 --depth 17 --columns 20",
+        "dlrnn --hidden 4 --lengths 4,0,2 --pass train",
+        "fbrnn --hidden 4 --lengths 5 --pass infer",
+    ] {
+        let report = desk.json(&format!("bench {case} --seconds 0 --precision f32 --json"));
+        assert!(report["error"].as_f64().unwrap() < 1e-5 && report["median_ms"].is_number(), "{case}");
+    }
+}

@@ -32,7 +32,9 @@ pub mod gemm;
 mod grid;
 mod isa;
 mod maths;
+mod peak;
 mod shared;
+pub mod trace;
 mod vector;
 
 pub use cpu::Cpu;

@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use nuggets_simd::gemm::{Left, Right, multiply};
-use nuggets_simd::{Cpu, LANES, Prefetcher, Rows, Simd, Vector};
+use nuggets_simd::{Cpu, LANES, Prefetcher, Rows, Simd, Vector, trace};
 
 use super::shard::{Job, Shard};
 use crate::{Cell, OutputGradient};
 
 /// Where one step's rows are.
 struct Step<'a> {
+    index: usize,
     rows: Range<usize>,
     /// The rows of the step after it, whose gradients are known.
     later: Range<usize>,
@@ -30,8 +31,10 @@ impl Shard {
         let upstream = Rows::from(upstream.tokens).columns(job.columns());
         let mut later = group.rows.len()..group.rows.len();
         for index in (0..group.steps.sequences()).rev() {
+            let _phase = trace::mark("backward steps");
             let rows = group.steps.range(index);
             let step = Step {
+                index,
                 rows: rows.clone(),
                 later,
                 before: group.states_before(index),
@@ -160,6 +163,7 @@ impl Shard {
     /// The gradient of the initial `h`, from the first step's rows. An empty sequence keeps that of its last `h`.
     #[inline(always)]
     fn finish_initial<S: Simd>(&mut self, s: S, job: Job, first: Range<usize>) {
+        let _phase = trace::mark("initial states");
         let (mut edge, carry) = (self.edge.all_mut(), self.carry.all());
         multiply(
             s,
@@ -176,6 +180,7 @@ impl Shard {
 
     #[inline(always)]
     fn finish_input<S: Simd>(&mut self, s: S, job: Job) {
+        let _phase = trace::mark("input gradient");
         let mut gradient = self.input_gradient.all_mut();
         let ahead = gradient.prefetcher();
         multiply(
@@ -214,7 +219,7 @@ impl Step<'_> {
         multiply(
             s,
             Left::new(s, later, 0),
-            towards_state(s, job),
+            towards_state(s, job).on_turn(self.index),
             #[inline(always)]
             |row, block| {
                 ahead.gates.fetch_gates::<4>(row, block, width);

@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use nuggets_simd::gemm::{Left, Right, multiply};
-use nuggets_simd::{Cpu, Rows, Simd};
+use nuggets_simd::{Cpu, Rows, Simd, trace};
 
 use super::shard::{CHUNK_ROWS, Job, Shard};
 use crate::{Cell, Input, Pass};
 
 /// Where one step's rows are.
 struct Step {
+    index: usize,
     rows: Range<usize>,
     gate_rows: Range<usize>,
     before: Range<usize>,
@@ -23,7 +24,11 @@ struct Step {
 impl Step {
     #[inline(always)]
     fn weights<'a, S: Simd>(&self, s: S, job: Job<'a>, gates: Range<usize>) -> Right<'a> {
-        job.packed.hidden.forward.part(s, 0..self.depth, gates.start * job.width()..gates.end * job.width())
+        job.packed
+            .hidden
+            .forward
+            .part(s, 0..self.depth, gates.start * job.width()..gates.end * job.width())
+            .on_turn(self.index)
     }
 }
 
@@ -40,7 +45,9 @@ impl Shard {
                 gate_origin = if keep { 0 } else { rows.start };
                 self.project(s, job, input, rows.start..projected, gate_origin);
             }
+            let _phase = trace::mark("forward steps");
             let step = Step {
+                index,
                 gate_rows: rows.start - gate_origin..rows.end - gate_origin,
                 rows,
                 before: group.states_before(index),
@@ -59,6 +66,7 @@ impl Shard {
     /// Sets up each slot's initial state and bias.
     #[inline(always)]
     fn start<S: Simd>(&mut self, s: S, job: Job, input: Input<Cpu>) {
+        let _phase = trace::mark("initial states");
         let (slots, width, hidden) = (0..job.group.sequences.len(), job.width(), job.config.hidden);
         let initial = input.initial.map(|states| &states[0]);
         job.read_state(initial.map(|state| &state.hidden), self.hidden.rows_mut(slots.clone()));
@@ -85,6 +93,7 @@ impl Shard {
     /// `W x + b` for some rows, into the gates' rows less `gate_origin`.
     #[inline(always)]
     fn project<S: Simd>(&mut self, s: S, job: Job, input: Input<Cpu>, rows: Range<usize>, gate_origin: usize) {
+        let _phase = trace::mark("input projection");
         let (tokens, mut operands) = (Rows::from(input.tokens), self.input.all_mut());
         for row in rows.clone() {
             operands.store_operand_row(s, row, tokens.row(job.token(row)));

@@ -14,7 +14,7 @@ mod weight_gradients;
 
 use nuggets_core::{Matrix, Result};
 use nuggets_simd::gemm::OuterProduct;
-use nuggets_simd::{Cpu, RowsMut, Simd, blocks, dispatch};
+use nuggets_simd::{Cpu, RowsMut, Simd, blocks, dispatch, trace};
 
 use crate::plan::Plan;
 use crate::{Cell, Input, InputGradient, Layer, Output, OutputGradient, Pass, Recurrent, State};
@@ -72,6 +72,7 @@ fn forward<S: Simd>(
         |(job, shard)| shard.forward(s, job, input, pass),
     );
 
+    let _phase = trace::mark("gathering results");
     cpu.for_each_row(
         s,
         output.tokens.into(),
@@ -114,6 +115,7 @@ fn backward<S: Simd>(
     let done = jobs.zip(&*shards);
     weight_gradients::matrices(s, cpu, *config, weights, done.clone(), products)?;
     weight_gradients::biases(s, weights, done.clone());
+    let _phase = trace::mark("gathering results");
     cpu.for_each_row(
         s,
         gradient.tokens.into(),

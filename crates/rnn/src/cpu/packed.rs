@@ -2,7 +2,7 @@
 
 use nuggets_core::Result;
 use nuggets_simd::gemm::Strips;
-use nuggets_simd::{Cpu, Grid, LANES, Rows, Simd, blocks};
+use nuggets_simd::{Cpu, Grid, LANES, Rows, Simd, blocks, trace};
 
 use super::shard::Sections;
 use crate::layer::Weights;
@@ -46,6 +46,7 @@ pub fn pack<S: Simd>(s: S, cpu: &Cpu, layer: &mut Layer<Cpu>, pass: Pass) -> Res
         matrices,
         #[inline(always)]
         |(packed, parameter, places)| {
+            let _phase = trace::mark("packing");
             for (gate, place) in places.into_iter().enumerate().take(cell.gates()) {
                 let rows = Rows::from(&parameter.value).rows(gate * hidden..(gate + 1) * hidden);
                 packed.forward.pack_transposed(s, gate * width, rows);

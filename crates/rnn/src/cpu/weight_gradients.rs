@@ -3,7 +3,7 @@
 
 use nuggets_core::Result;
 use nuggets_simd::gemm::OuterProduct;
-use nuggets_simd::{Cpu, LANES, RowsMut, Simd, blocks};
+use nuggets_simd::{Cpu, LANES, RowsMut, Simd, blocks, trace};
 
 use super::shard::{Job, Shard};
 use crate::layer::Weights;
@@ -42,6 +42,7 @@ pub fn matrices<'a, S: Simd>(
         bands,
         #[inline(always)]
         |product, (direction, side, gate, first_block, mut band)| {
+            let _phase = trace::mark("weight gradients");
             band.clear();
             for (job, shard) in shards.clone().filter(|(job, _)| job.direction == direction) {
                 let (sections, rows) = (job.sections(), &job.group.rows);
@@ -78,6 +79,7 @@ pub fn matrices<'a, S: Simd>(
 }
 
 pub fn biases<'a, S: Simd>(s: S, weights: &mut [Weights<Cpu>], shards: impl Iterator<Item = (Job<'a>, &'a Shard)>) {
+    let _phase = trace::mark("bias gradients");
     for weights in &mut *weights {
         weights.input_bias.gradient.as_mut_slice().fill(0.0);
         weights.hidden_bias.gradient.as_mut_slice().fill(0.0);

@@ -49,6 +49,17 @@ pub struct Right<'a> {
     depth: usize,
     strip_stride: usize,
     strips: usize,
+    last_first: bool,
+}
+
+impl Right<'_> {
+    /// For use number `turn` of the same matrix, which is read from alternate ends. The part read last is still in the
+    /// cache; in a fixed order, a matrix a little larger than the cache would miss it every time.
+    #[inline(always)]
+    #[must_use]
+    pub fn on_turn(self, turn: usize) -> Self {
+        Self { last_first: turn % 2 == 1, ..self }
+    }
 }
 
 /// Multiplies `left` by `right`, whose strips are `GATES` equal runs, and hands each row of each block to `finish`.
@@ -67,6 +78,7 @@ pub fn multiply<S: Simd, const GATES: usize>(
     let mut tile = Tile::new();
     for band in even_parts(0..left.rows, BAND_ROWS) {
         for panel in even_parts(0..blocks, TILE_STRIPS / GATES) {
+            let panel = if right.last_first { blocks - panel.end..blocks - panel.start } else { panel };
             let mut strips = [0; TILE_STRIPS];
             let strips = &mut strips[..panel.len() * GATES];
             for (index, strip) in strips.iter_mut().enumerate() {

@@ -86,7 +86,13 @@ impl Strips {
     #[inline(always)]
     pub fn part<S: Simd>(&self, _: S, rows: Range<usize>, strips: Range<usize>) -> Right<'_> {
         let words = &self.words[strips.start * self.strip_stride + rows.start / S::PER_WORD * LANES..];
-        Right { words, depth: rows.len().div_ceil(S::PER_WORD), strip_stride: self.strip_stride, strips: strips.len() }
+        Right {
+            words,
+            depth: rows.len().div_ceil(S::PER_WORD),
+            strip_stride: self.strip_stride,
+            strips: strips.len(),
+            last_first: false,
+        }
     }
 
     /// The first `columns` columns of a strip, as the rows of a left operand.

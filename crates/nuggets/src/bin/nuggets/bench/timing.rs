@@ -37,11 +37,32 @@ impl fmt::Display for Timing {
 
 /// A device with a stopwatch.
 pub trait Clock: Device {
+    /// Which of the kernels' forms runs.
+    fn path(&self) -> String;
+
+    /// The most GFLOP/s that the device can do, if it can measure that.
+    fn peak(&self) -> Option<f64> {
+        None
+    }
+
     /// How long the device takes over `work`.
     fn time(&self, work: impl FnOnce() -> base::Result<()>) -> base::Result<Duration>;
+
+    /// Runs `work` to its end, and has the device's profiler, if there is one, record it.
+    fn profile(&self, work: impl FnOnce() -> base::Result<()>) -> base::Result<()> {
+        work()
+    }
 }
 
 impl Clock for Cpu {
+    fn path(&self) -> String {
+        format!("{}, {} threads", self.isa(), self.threads())
+    }
+
+    fn peak(&self) -> Option<f64> {
+        Some(self.peak_gflops())
+    }
+
     fn time(&self, work: impl FnOnce() -> base::Result<()>) -> base::Result<Duration> {
         let start = Instant::now();
         work().map(|()| start.elapsed())
@@ -50,8 +71,16 @@ impl Clock for Cpu {
 
 #[cfg(feature = "cuda")]
 impl Clock for nuggets::Cuda {
+    fn path(&self) -> String {
+        format!("cuda, {}", self.description().name)
+    }
+
     fn time(&self, work: impl FnOnce() -> base::Result<()>) -> base::Result<Duration> {
         nuggets::cuda::Timer::new(self)?.time(work)
+    }
+
+    fn profile(&self, work: impl FnOnce() -> base::Result<()>) -> base::Result<()> {
+        Self::profile(self, work)?
     }
 }
 
