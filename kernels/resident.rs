@@ -183,3 +183,15 @@ impl Resident {
         self.layout.warps == 1 || smaller.span() != self.span() || !smaller.products().eq(self.products())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_size_up_to_a_limit_has_kernels() {
+        let fits = |cell, hidden| [false, true].map(|backward| Recurrence { cell, hidden, backward }.kernels().count());
+        let limits = [0, 1, 2].map(|cell| (1..).take_while(|&hidden| !fits(cell, hidden).contains(&0)).count());
+        assert_eq!(limits, [512, 512, 384]);
+    }
+}

@@ -38,8 +38,9 @@ struct Backward : Resident {
 
     template <class Weights> DEVICE void load(Weights& weights, int first_gate) const {
         const auto index = [](unsigned row, unsigned k) { return tiled<unsigned>(row, k, GATES * PADDED); };
+        const unsigned first = first_gate * PADDED + rank() * UNITS;
         weights.load([&](unsigned row) { return layer.transposed + index(direction * PADDED + row, 0); },
-                     [&](unsigned k) { return index(0, (first_gate + k / UNITS) * PADDED + rank() * UNITS + k % UNITS); });
+                     [&](unsigned k) { return index(0, first + k / UNITS * PADDED + k % UNITS); });
     }
 
     DEVICE Value last_hidden_gradient() const { return memory.last_hidden_gradient[threadIdx.x]; }

@@ -81,8 +81,9 @@ template <int ROWS, int DEPTH> struct Slice {
                 const auto sum = [&](int i) {
                     return __float_as_uint(CHAINS == 1 ? c[tile][0][i] : c[tile][0][i] + c[tile][CHAINS - 1][i]);
                 };
+                const uint4 patch = {sum(0), sum(2), sum(1), sum(3)};
                 const unsigned row = top(tile) + 2 * g;
-                if (ROWS % (16 * TILES) == 0 || row < ROWS) emit(first + 2 * t, row, uint4{sum(0), sum(2), sum(1), sum(3)});
+                if (ROWS % (16 * TILES) == 0 || row < ROWS) emit(first + 2 * t, row, patch);
             }
         }
     }

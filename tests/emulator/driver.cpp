@@ -353,7 +353,8 @@ Result cuGraphAddKernelNode_v2(size_t* node, Graph* graph, const size_t* after, 
     IN_CONTEXT;
     const LaunchConfig config{given->grid, given->block, given->dynamic_shared_bytes, nullptr, nullptr, 0};
     if (const Result status = given->extra ? NOT_SUPPORTED : config.check(given->kernel)) return status;
-    if (std::any_of(after, after + count, [&](size_t other) { return other - 1 >= graph->size(); })) return INVALID_VALUE;
+    const auto exists = [&](size_t other) { return other - 1 < graph->size(); };
+    if (!std::all_of(after, after + count, exists)) return INVALID_VALUE;
     graph->push_back({{given->kernel, config.shape(), given->parameters}, {after, after + count}});
     return *node = graph->size(), SUCCESS;
 }

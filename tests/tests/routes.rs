@@ -63,8 +63,8 @@ fn exhaustive_routes_with_full_clusters_and_an_odd_size_match_the_reference() {
 
 #[test]
 #[ignore = "needs Hopper"]
-fn exhaustive_sizes_up_to_448_are_resident_and_match_the_reference() {
-    for hidden in [128, 150, 190, 224, 256, 287, 352, 384, 410, 448] {
+fn exhaustive_sizes_up_to_512_are_resident_and_match_the_reference() {
+    for hidden in [128, 150, 190, 224, 256, 287, 352, 384, 448, 511] {
         [Cell::Lstm, Cell::Gru].into_iter().for_each(|cell| check_routes(&case(cell, hidden, &[2, 3, 0]), 11));
     }
 }

@@ -120,3 +120,16 @@ fn training_matches_the_cpus_and_a_checkpoint_moves_between_devices() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs Hopper"]
+fn a_sweep_checks_and_runs_every_route_of_each_pass() {
+    let (desk, bench) = (Desk::empty(), "bench rnn --cell gru --input 2 --hidden 4 --lengths 3,1 --pass train --sweep");
+    let lines = desk.stdout(&format!("{bench} --once --json --device cuda"), "");
+    let cases: Vec<serde_json::Value> = lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    for (leg, route) in ["forward", "backward"].into_iter().flat_map(|leg| [(leg, "steps"), (leg, "2x2x8")]) {
+        assert_eq!(cases.iter().filter(|case| case["leg"] == leg && case["route"] == route).count(), 1, "{lines}");
+    }
+    assert!(cases.iter().all(|case| case["error"].is_f64() && case.get("median_ms").is_none()), "{lines}");
+    desk.refuses(bench, "add --device cuda");
+}
