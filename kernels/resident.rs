@@ -161,12 +161,14 @@ impl Resident {
         let weights: usize = self.products().map(|product| product.tiles * product.depth / 4).sum();
         let sums = 4 * self.products().map(|product| product.tiles).fold(0, usize::max);
         // All else, as found by compiling.
-        let (fixed, per_unit) = match self.of.backward {
-            false => (20, 12),
-            true => (if self.layout.sequences == 8 { 16 } else { 24 }, 17),
+        let (fixed, per_unit, per_unaligned_unit) = match self.of.backward {
+            false => (20, 12, 2),
+            true => (if self.layout.sequences == 8 { 16 } else { 28 }, 17, 8),
         };
-        let working = fixed + self.span() * (per_unit + if self.has_whole_spans() { 0 } else { 2 });
-        limit.checked_sub(weights + sums + working)
+        let working = fixed + self.span() * (per_unit + if self.has_whole_spans() { 0 } else { per_unaligned_unit });
+        // The compiler packs less tightly under a limit of its launch bounds than under that of the hardware.
+        let slack = if limit < 255 { 16 } else { 0 };
+        limit.checked_sub(weights + sums + working + slack)
     }
 
     fn has_whole_spans(self) -> bool {
