@@ -8,7 +8,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use clap::Parser;
 use nuggets::model::Progress;
 use nuggets::text::{Document, read_documents, score_exact};
@@ -34,7 +34,8 @@ fn main() -> Result<()> {
     }
     let mut splits = paths.chunks(1).map(|path| read_documents(path).collect()).collect::<Result<Vec<Vec<_>>, _>>()?;
     if let [all] = &mut splits[..] {
-        let held_out = all.split_off(all.len() - all.len() / 5);
+        ensure!(all.len() >= 2, "holding out a fifth of the documents needs two or more; give a second path");
+        let held_out = all.split_off(all.len() - all.len().div_ceil(5));
         splits.push(held_out);
     }
     let (train, dev, test) = (&splits[0], &splits[1], &splits[splits.len() - 1]);

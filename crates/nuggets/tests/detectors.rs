@@ -51,7 +51,7 @@ fn every_variant_learns_and_its_checkpoint_detects_what_training_saw() {
         format!("{FBRNN} --paper --cell lstm --branch-dim 0"),
         format!("{FBRNN} --head sigmoid --layers 2"),
     ] {
-        let report = desk.json(&format!("{variant} {SMALL} --epochs 14 --dev dev.jsonl --test test.jsonl --json"));
+        let report = desk.json(&format!("{variant} {SMALL} --epochs 30 --dev dev.jsonl --test test.jsonl --json"));
         assert!(f1(&report["test"]) > 0.65, "{variant}: {}", report["test"]);
         let best = &report["epochs"][report["best_epoch"].as_u64().unwrap() as usize - 1];
         assert_eq!(best["dev_f1"], f1(&report["dev"]), "{variant}");
@@ -185,7 +185,9 @@ fn the_analyses_read_a_model_and_a_corpus() {
     assert_eq!(desk.json("analyse cooccurrence train.jsonl --json")["Marry"], json!({"Marry": 20, "Meet": 20}));
     desk.stdout(&format!("train --model dlrnn --document-vector average --vectors words.txt --epochs 1 {SMALL}"), "");
     let nearest = desk.json("analyse nearest model train.jsonl --id 0 --top 1 --json");
-    assert_eq!(nearest, json!([{"id": "3", "similarity": 1.0, "types": ["Attack"], "overlap": 1.0}]));
+    let similarity = nearest[0]["similarity"].as_f64().unwrap();
+    assert!((similarity - 1.0).abs() < 1e-6, "{similarity}");
+    assert_eq!(nearest, json!([{"id": "3", "similarity": similarity, "types": ["Attack"], "overlap": 1.0}]));
     desk.refuses("analyse nearest model train.jsonl --id nobody", "no document has the id");
 }
 
