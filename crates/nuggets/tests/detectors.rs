@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 const SMALL: &str = "--hidden 24 --batch 16 --learning-rate 0.01 --threads 2 --train train.jsonl --out model";
 const DLRNN: &str = "train --model dlrnn --word-dim 24 --document-dim 8";
-const FBRNN: &str = "train --model fbrnn --word-dim 24 --dense 24";
+const FBRNN: &str = "train --model fbrnn --word-dim 24";
 
 impl Desk {
     /// A desk with the sample corpus.
@@ -51,7 +51,7 @@ fn every_variant_learns_and_its_checkpoint_detects_what_training_saw() {
         format!("{FBRNN} --paper --cell lstm --branch-dim 0"),
         format!("{FBRNN} --head sigmoid --layers 2"),
     ] {
-        let report = desk.json(&format!("{variant} {SMALL} --epochs 30 --dev dev.jsonl --test test.jsonl --json"));
+        let report = desk.json(&format!("{variant} {SMALL} --epochs 14 --dev dev.jsonl --test test.jsonl --json"));
         assert!(f1(&report["test"]) > 0.65, "{variant}: {}", report["test"]);
         let best = &report["epochs"][report["best_epoch"].as_u64().unwrap() as usize - 1];
         assert_eq!(best["dev_f1"], f1(&report["dev"]), "{variant}");
