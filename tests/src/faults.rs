@@ -20,7 +20,8 @@ use crate::rnn::Case;
 pub fn check_a_small_lstm() {
     let cuda = Cuda::new(0, Precision::Bf16).unwrap_or_else(|error| panic!("refused: {error}"));
     let config = Config { directions: Directions::Both, ..Config::new(Cell::Lstm, 5, 29) };
-    let case = Case { config, lengths: vec![6, 2], states: true, sequence_bias: false, dropout: 0.0 };
+    // Each step is another chance for a planted race to be lost.
+    let case = Case { config, lengths: vec![24, 2], states: true, sequence_bias: false, dropout: 0.0 };
     let given = case.draw(1);
     case.run(&Reference, &given).assert_close(&case.run(&cuda, &given), tolerance(Precision::Bf16), "lstm");
 }
