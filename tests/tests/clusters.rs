@@ -73,10 +73,11 @@ fn a_store_to_a_block_that_has_not_started_is_caught_under_every_schedule() {
     assert_eq!(catches("cluster.cuh", "cluster_sync();  // before anybody sends", "", &symptoms), 12);
 }
 
+/// This is a race: a schedule in which every block has read before any sends gives the right answer.
 #[test]
 #[ignore = "needs the emulator"]
-fn a_single_buffer_for_messages_is_caught_under_every_schedule() {
-    assert_eq!(catches("cluster.cuh", "messages[round % 2]", "messages[0]", WRONG_ANSWER), 12);
+fn a_single_buffer_for_messages_is_caught_under_most_schedules() {
+    assert!(catches("cluster.cuh", "messages[round % 2]", "messages[0]", WRONG_ANSWER) >= 9);
 }
 
 /// This takes a warp that falls a whole step behind, as only some schedules allow.
