@@ -111,7 +111,7 @@ proptest! {
 
     #[test]
     fn every_device_matches_the_reference(
-        rows in select(&[0, 1, 5, 6, 7, 47, 49, 385, 1000][..]),
+        rows in select(&[0, 1, 5, 6, 7, 47, 49, 641, 1000][..]),
         width in select(&[1, 12, 13, 14, 30, 62, 97][..]),
         classes in select(&[1, 2, 15, 16, 17, 33, 65][..]),
         loss in select(&[Loss::Softmax, Loss::Sigmoid][..]),

@@ -9,6 +9,9 @@ use super::shard::{Job, Shard};
 use crate::layer::Weights;
 use crate::{Cell, Config};
 
+/// Rows are read in short pieces far apart, which the CPU does not prefetch by itself.
+const AHEAD_ROWS: usize = 16;
+
 #[derive(Clone, Copy, PartialEq)]
 enum Side {
     Hidden,
@@ -57,19 +60,21 @@ pub fn matrices<'a, S: Simd>(
                 let from_zeros = side == Side::Hidden && !job.has_initial;
                 let first =
                     job.group.steps.ranges().next().filter(|_| from_zeros).map_or(0, |first_step| first_step.end);
+                let operand_row = |row: usize| if reads_state { rows[row].state_before } else { row };
+                let (gradients_ahead, operands_ahead) = (gradients.prefetcher(), operands.prefetcher());
                 product.add_to(
                     s,
                     &mut band,
                     rows.len() - first,
                     #[inline(always)]
-                    |row, block| gradients.load_operands(s, first + row, first_block + block),
+                    |row, block| {
+                        gradients_ahead.fetch(first + row + AHEAD_ROWS, (first_block + block) / S::PER_WORD);
+                        gradients.load_operands(s, first + row, first_block + block)
+                    },
                     #[inline(always)]
                     |row, block| {
-                        operands.load_operands(
-                            s,
-                            if reads_state { rows[first + row].state_before } else { first + row },
-                            block,
-                        )
+                        operands_ahead.fetch(operand_row(first + row) + AHEAD_ROWS, block / S::PER_WORD);
+                        operands.load_operands(s, operand_row(first + row), block)
                     },
                 );
             }

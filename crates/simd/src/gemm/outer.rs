@@ -6,7 +6,7 @@ use super::{Strips, multiply};
 use crate::{LANES, RowsMut, Simd, Vector, blocks};
 
 /// Words of tokens that are packed at a time, so that both operands stay in the L2 cache.
-const CHUNK_WORDS: usize = 192;
+const CHUNK_WORDS: usize = 320;
 
 /// Scratch space for sums of outer products, `out += Σ left(token)ᵀ right(token)`.
 #[derive(Default)]
