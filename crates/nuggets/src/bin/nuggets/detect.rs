@@ -44,6 +44,7 @@ pub fn run(args: &Args) -> Result<()> {
 
 fn stream(mut detector: Detector<impl Kernels>, paths: &[PathBuf], out: &mut impl Write) -> Result<()> {
     let (mut reader, progress) = (read_documents(paths), Progress::new("detecting", None, "documents"));
+    let mut found = 0;
     loop {
         let (mut chunk, mut bytes) = (Vec::new(), 0);
         while bytes < CHUNK_BYTES
@@ -53,12 +54,17 @@ fn stream(mut detector: Detector<impl Kernels>, paths: &[PathBuf], out: &mut imp
             chunk.push(document);
         }
         if chunk.is_empty() {
-            progress.say(format!("read {}", reader.summary()));
+            let summary = reader.summary();
+            if !summary.skipped_files.is_empty() {
+                progress.say(format!("input: {summary}"));
+            }
+            progress.say(format!("documents: {}, events found: {found}", summary.documents));
             return Ok(());
         }
         detector.detect(&mut chunk)?;
         chunk.iter().try_for_each(|document| write_jsonl(out, document))?;
         out.flush()?;
+        found += chunk.iter().map(|document| document.events.len()).sum::<usize>();
         progress.advance(chunk.len());
     }
 }
