@@ -41,7 +41,8 @@ def headline(part: Part) -> Figure:
         peers = axes.barh(rows + 0.2, [each.gflops(each.rival(precision)) for each in layers], 0.4, color=GREY)
         ours.set_label(NUGGETS)
         peers.set_label(PEER_LABEL)
-        axes.bar_label(ours, [f"{layer.speed_up(precision):.1f}x" for layer in layers], padding=3, weight="bold")
+        labels = [f"{layer.speed_up(precision):.1f}x" for layer in layers]
+        axes.bar_label(ours, labels, padding=3, weight="bold", bbox={"color": "white", "pad": 0.5})
         axes.axvline(part.peak_gflops[precision], color="black", linestyle=":", linewidth=1, label="measured peak")
         axes.set(title=precision, xlabel="useful GFLOP/s")
     names = [
