@@ -78,7 +78,8 @@ impl Case {
     }
 
     fn paragraph_vectors<D: ParagraphVectors>(&self, device: &D, context: Context) -> Tensors {
-        let (chunk, settings) = (self.chunk(), nuggets_pvdm::Settings::like(&self.settings, context).sampling());
+        let (chunk, settings) =
+            (self.chunk(), nuggets_pvdm::Settings { context, common: self.settings.clone() }.sampling());
         let sampler = Sampler::new(device, &self.counts, &settings).unwrap();
         let mut weights = match context {
             Context::Mean => self.weights(device, 0, 1),

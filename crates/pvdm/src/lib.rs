@@ -9,7 +9,8 @@
 //! let words = [[0, 1].repeat(20), [0, 2].repeat(20)].concat().repeat(10);
 //! let (counts, documents) = ([400, 200, 200], Ragged::new([40; 20]));
 //! let cpu = Cpu::new(Precision::F32)?;
-//! let settings = Settings { dim: 16, window: 1, sample: 0.0, ..Settings::default() };
+//! let mut settings = Settings::default();
+//! (settings.common.dim, settings.common.window, settings.common.sample) = (16, 1, 0.0);
 //! let (model, trained) = Model::train_in_memory(&cpu, &counts, &words, &documents, &settings)?;
 //!
 //! let unseen = model.infer(&cpu, &[2, 0, 2, 0, 2], &Ragged::new([5]))?;

@@ -35,7 +35,7 @@ impl<D: ParagraphVectors> Model<D> {
         settings: &Settings,
     ) -> Result<(Self, Array2<D::Scalar>)> {
         let mut trainer = Trainer::new(device, counts, words.len() as u64, documents.sequences(), settings)?;
-        trainer.learn_epochs(Chunk::new(words, documents), settings.epochs)?;
+        trainer.learn_epochs(Chunk::new(words, documents), settings.common.epochs)?;
         trainer.finish()
     }
 
@@ -44,10 +44,11 @@ impl<D: ParagraphVectors> Model<D> {
         let chunk = Chunk::new(words, documents);
         chunk.validate(self.counts.len())?;
         let inference = Inference { sampler: &self.sampler, settings: self.settings.sampling() };
-        let mut vectors = device.table([documents.sequences(), 1, self.settings.dim], |_, _| Default::default())?;
+        let mut vectors =
+            device.table([documents.sequences(), 1, self.settings.common.dim], |_, _| Default::default())?;
         device.infer_documents(&self.weights, &mut vectors, self.settings.context, chunk, &inference)?;
         let vectors = device.read_table(&vectors)?;
-        require!(is_finite(&vectors), "inference diverged; use a lower alpha than {}", self.settings.alpha);
+        require!(is_finite(&vectors), "inference diverged; use a lower alpha than {}", self.settings.common.alpha);
         Ok(vectors)
     }
 

@@ -112,7 +112,8 @@ mod tests {
 
     /// The loss at `values`, which start the three tables, and the gradient that a step follows.
     fn loss_and_gradient(values: &[f64], context: Context) -> (f64, Vec<f64>) {
-        let [input_shape, output_shape] = Settings { dim: 3, window: 2, context, ..Settings::default() }.shapes(4);
+        let common = nuggets_sgns::Settings { dim: 3, window: 2, ..Default::default() };
+        let [input_shape, output_shape] = Settings { context, common }.shapes(4);
         let mut source = values.iter().copied();
         let [mut documents, inputs, outputs] = [[1, 1, 3], input_shape, output_shape]
             .map(|[rows, slots, dim]| Array2::from_shape_simple_fn([rows, slots * dim], || source.next().unwrap()));

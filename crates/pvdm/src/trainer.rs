@@ -19,12 +19,13 @@ impl<D: ParagraphVectors> Trainer<D> {
     /// Prepares for a corpus of `length` words in so many `documents`, with these `counts` by word id.
     pub fn new(device: &D, counts: &[u64], length: u64, documents: usize, settings: &Settings) -> Result<Self> {
         let schedule = Schedule::new(device, counts, length, settings.sampling())?;
-        let ([[input_rows, ..], output_shape], random) = (settings.shapes(counts.len()), Random::new(settings.seed));
+        let ([[input_rows, ..], output_shape], random) =
+            (settings.shapes(counts.len()), Random::new(settings.common.seed));
         let weights = Weights {
-            inputs: device.random_table(input_rows, settings.dim, random.named("words"))?,
+            inputs: device.random_table(input_rows, settings.common.dim, random.named("words"))?,
             outputs: device.table(output_shape, |_, _| Default::default())?,
         };
-        let vectors = device.random_table(documents, settings.dim, random.named("documents"))?;
+        let vectors = device.random_table(documents, settings.common.dim, random.named("documents"))?;
         let (device, settings, counts) = (device.clone(), settings.clone(), counts.to_vec());
         Ok(Self { device, settings, counts, schedule, weights, documents, vectors })
     }

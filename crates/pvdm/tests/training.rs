@@ -3,7 +3,7 @@
 use ndarray::{Array2, ArrayView1, s};
 use nuggets_core::{Precision, Ragged, Random, Reference, Scalar, check};
 use nuggets_pvdm::{Context, Model, ParagraphVectors, Parts, Settings, Trainer};
-use nuggets_sgns::{Chunk, Learner};
+use nuggets_sgns::{Chunk, Learner, Settings as Common};
 use nuggets_simd::{Cpu, Isa};
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -37,7 +37,7 @@ fn train<D: ParagraphVectors>(device: &D, lengths: &[usize], settings: &Settings
 fn outcome<D: ParagraphVectors>(device: &D, lengths: &[usize], settings: &Settings) -> Vec<Vec<f64>> {
     let (words, documents) = corpus(lengths);
     let mut trainer = Trainer::new(device, &COUNTS, words.len() as u64, lengths.len(), settings).unwrap();
-    let losses = trainer.learn_epochs(Chunk::new(&words, &documents), settings.epochs).unwrap();
+    let losses = trainer.learn_epochs(Chunk::new(&words, &documents), settings.common.epochs).unwrap();
     let (model, trained) = trainer.finish().unwrap();
     let Parts { inputs, outputs, .. } = model.to_parts(device).unwrap();
     let losses = Array2::from_shape_fn([losses.len(), 1], |(epoch, _)| Scalar::of(losses[epoch].mean()));
@@ -69,7 +69,7 @@ proptest! {
         lengths.insert(lengths.len() / 2, 40);
         let (sample, epochs, alpha) = (0.005, 3, 0.1);
         let settings =
-            Settings { dim, context, window, negative, sample, epochs, alpha, seed, ..Settings::default() };
+            Settings { context, common: Common { dim, window, negative, sample, epochs, alpha, seed, ..Settings::default().common } };
         assert_conforms(&lengths, &settings);
     }
 }
@@ -77,7 +77,10 @@ proptest! {
 #[test]
 fn a_document_of_many_parts_matches_the_reference() {
     for context in CONTEXTS {
-        assert_conforms(&[2, 9000, 3], &Settings { dim: 5, context, epochs: 1, ..Settings::default() });
+        assert_conforms(
+            &[2, 9000, 3],
+            &Settings { context, common: Common { dim: 5, epochs: 1, ..Settings::default().common } },
+        );
     }
 }
 
@@ -90,7 +93,8 @@ fn inferred_documents_find_themselves() {
     let lengths = [300; 60];
     let (words, documents) = corpus(&lengths);
     for (threads, context) in [(1, Context::Mean), (4, Context::Mean), (2, Context::Concatenate)] {
-        let settings = Settings { dim: 32, window: 2, context, sample: 0.0, ..Settings::default() };
+        let settings =
+            Settings { context, common: Common { dim: 32, window: 2, sample: 0.0, ..Settings::default().common } };
         let (model, trained) = train(&cpu(threads), &lengths, &settings);
         for (own, inferred) in model.infer(&cpu(threads), &words, &documents).unwrap().outer_iter().enumerate() {
             let likeness = |document: &usize| cosine(inferred, trained.row(*document));
@@ -103,7 +107,8 @@ fn inferred_documents_find_themselves() {
 #[test]
 fn inference_depends_on_the_whole_text_and_on_nothing_else() {
     for context in CONTEXTS {
-        let settings = Settings { dim: 20, window: 2, context, sample: 0.0, ..Settings::default() };
+        let settings =
+            Settings { context, common: Common { dim: 20, window: 2, sample: 0.0, ..Settings::default().common } };
         let (model, _) = train(&cpu(1), &[300; 60], &settings);
         let infer_alone = |words: &[u32]| model.infer(&cpu(1), words, &Ragged::new([words.len()])).unwrap();
         let (words, documents) = corpus(&[30, 0, 1, 12_000, 7]);
@@ -123,7 +128,10 @@ fn inference_depends_on_the_whole_text_and_on_nothing_else() {
 
 #[test]
 fn deterministic_training_repeats_on_any_threads() {
-    let settings = Settings { dim: 20, epochs: 2, deterministic: true, ..Settings::default() };
+    let settings = Settings {
+        context: Context::Mean,
+        common: Common { dim: 20, epochs: 2, deterministic: true, ..Settings::default().common },
+    };
     assert_eq!(outcome(&cpu(1), &[3000; 5], &settings), outcome(&cpu(3), &[3000; 5], &settings));
 }
 
@@ -131,7 +139,8 @@ fn deterministic_training_repeats_on_any_threads() {
 fn parts_restore_a_model_and_are_checked() {
     let (cpu, (words, documents)) = (cpu(1), corpus(&[50]));
     for context in CONTEXTS {
-        let (model, _) = train(&cpu, &[100; 4], &Settings { dim: 17, context, ..Settings::default() });
+        let (model, _) =
+            train(&cpu, &[100; 4], &Settings { context, common: Common { dim: 17, ..Settings::default().common } });
         let parts = model.to_parts(&cpu).unwrap();
         let restored = Model::from_parts(&cpu, parts.clone()).unwrap();
         assert_eq!(restored.infer(&cpu, &words, &documents).unwrap(), model.infer(&cpu, &words, &documents).unwrap());

@@ -63,15 +63,16 @@ pub fn learn<D: Kernels>(device: &D, settings: &Settings, documents: &[Document]
     } else if kind == DocumentVector::Lda {
         vec![lda::learn(words.len(), settings.document_dim, &ids, &lengths, Random::new(settings.seed).named("topics"))]
     } else {
-        let pvdm = nuggets_pvdm::Settings {
+        let common = nuggets_sgns::Settings {
             dim: settings.document_dim,
-            context: if kind == DocumentVector::Pvdm { Context::Mean } else { Context::Concatenate },
             epochs: PVDM_EPOCHS,
             sample: crate::train::sample_rate(ids.len()),
             seed: settings.seed,
             deterministic: true,
             ..Default::default()
         };
+        let context = if kind == DocumentVector::Pvdm { Context::Mean } else { Context::Concatenate };
+        let pvdm = nuggets_pvdm::Settings { context, common };
         let (model, _) = nuggets_pvdm::Model::train_in_memory(device, words.counts(), &ids, &lengths, &pvdm)?;
         let Parts { inputs, outputs, .. } = model.to_parts(device)?;
         description.pvdm = Some(pvdm);
@@ -99,7 +100,7 @@ impl<D: Kernels> DocumentModel<D> {
 
     /// The length of a vector; 0 if there is none.
     pub fn dim(&self) -> usize {
-        self.pvdm.as_ref().map_or(self.table.ncols(), |model| model.settings().dim)
+        self.pvdm.as_ref().map_or(self.table.ncols(), |model| model.settings().common.dim)
     }
 
     /// A row for each document, which depends on that document alone. One with no known word gets zeros.

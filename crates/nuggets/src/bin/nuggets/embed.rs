@@ -61,7 +61,7 @@ fn train_documents(device: &impl Kernels<Scalar = f32>, args: &DocsArgs) -> Resu
     let (mut corpus, words) = Corpus::with_own_vocabulary(&args.common.corpus, args.common.min_count)?;
     let keys = corpus.keys()?;
     let mut trainer = nuggets_pvdm::Trainer::new(device, words.counts(), corpus.length(), keys.len(), &settings)?;
-    let losses = train(&mut trainer, &mut corpus, &settings.sampling())?;
+    let losses = train(&mut trainer, &mut corpus, &settings.common)?;
     let (model, values) = trainer.finish()?;
     if let Some(out) = model_out {
         model_file::write(out, &words, &model.to_parts(device)?)?;
@@ -88,7 +88,7 @@ fn train(learner: &mut impl Learner, corpus: &mut Corpus, settings: &Settings) -
 fn infer_documents(device: &impl Kernels<Scalar = f32>, args: &DocsArgs, path: &Path) -> Result<Vectors> {
     let (model, words) = load_model(device, args, path).with_context(|| path.display().to_string())?;
     let mut corpus = Corpus::with_vocabulary(&args.common.corpus, &words)?;
-    let (keys, mut values) = (corpus.keys()?, Array2::zeros([0, model.settings().dim]));
+    let (keys, mut values) = (corpus.keys()?, Array2::zeros([0, model.settings().common.dim]));
     let (progress, mut unknown) = (Progress::new("inferring", Some(corpus.length()), "words"), 0);
     corpus.for_each_chunk(LongDocuments::Whole, |chunk| {
         values.append(ndarray::Axis(0), model.infer(device, chunk.words, chunk.documents)?.view())?;
@@ -106,9 +106,9 @@ fn infer_documents(device: &impl Kernels<Scalar = f32>, args: &DocsArgs, path: &
 fn load_model<D: Kernels<Scalar = f32>>(device: &D, args: &DocsArgs, path: &Path) -> Result<(Model<D>, Vocabulary)> {
     let (words, mut parts) = model_file::read(path)?;
     let (saved, asked) = (&parts.settings, args.apply_to(&parts.settings)?);
-    let nuggets_pvdm::Settings { dim, window, context, .. } = *saved;
+    let nuggets_pvdm::Settings { context, common: Settings { dim, window, .. } } = *saved;
     ensure!(
-        (asked.dim, asked.window, asked.context) == (dim, window, context),
+        (asked.common.dim, asked.common.window, asked.context) == (dim, window, context),
         "the model has --dim {dim} --window {window} --context {context}, which inference cannot change"
     );
     parts.settings = asked;

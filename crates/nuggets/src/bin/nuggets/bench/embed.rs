@@ -59,7 +59,7 @@ pub fn skip_gram(&SgnsArgs { negatives, ref common }: &SgnsArgs) -> Result<()> {
 }
 
 pub fn paragraph_vectors(&PvdmArgs { context, ref common }: &PvdmArgs) -> Result<()> {
-    let (settings, text) = (pvdm::Settings::like(&common.settings(), context), Text::new(common));
+    let (settings, text) = (pvdm::Settings { context, common: common.settings() }, Text::new(common));
     on_device!(common.harness.device.open_f32()?, device => {
         let (length, documents) = (text.words.len() as u64, text.documents.sequences());
         let trainer = pvdm::Trainer::new(device, &text.counts, length, documents, &settings)?;

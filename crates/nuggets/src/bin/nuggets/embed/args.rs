@@ -109,6 +109,6 @@ impl DocsArgs {
     /// `base`, changed by the flags that were given, and checked.
     pub fn apply_to(&self, base: &nuggets_pvdm::Settings) -> Result<nuggets_pvdm::Settings> {
         let context = self.context.unwrap_or(base.context);
-        Ok(nuggets_pvdm::Settings::like(&self.common.apply_to(base.sampling())?, context))
+        Ok(nuggets_pvdm::Settings { context, common: self.common.apply_to(base.common.clone())? })
     }
 }
