@@ -66,6 +66,16 @@ impl<D: Dense> Adam<D> {
         Self { settings, steps: 0, moments: Vec::new() }
     }
 
+    /// An optimiser that goes on from these [`moments`](Self::moments), after so many steps.
+    pub fn resume(settings: AdamSettings, steps: u64, moments: Vec<Moments<D>>) -> Self {
+        Self { settings, steps, moments }
+    }
+
+    /// The running means of each parameter, in the module's order. There are none before the first step.
+    pub fn moments(&self) -> &[Moments<D>] {
+        &self.moments
+    }
+
     /// Updates the parameters of `module`, which must be the same one at every step, from their gradients.
     pub fn step(&mut self, device: &D, module: &mut impl Module<D>) -> Result<()> {
         for (index, parameter) in module.parameters().enumerate() {
@@ -75,6 +85,7 @@ impl<D: Dense> Adam<D> {
                     .push(Moments { mean: Matrix::zeros(device, shape)?, square: Matrix::zeros(device, shape)? });
             }
             parameter.value.expect_shape(&parameter.name, self.moments[index].mean.shape())?;
+            parameter.value.expect_shape(&parameter.name, self.moments[index].square.shape())?;
             let rows = parameter.gradient_rows.as_ref().map_or(shape[0], |rows| rows.rows());
             parameter.gradient.expect_shape("a parameter's gradient", [rows, shape[1]])?;
         }
