@@ -3,7 +3,9 @@
 use approx::assert_abs_diff_eq;
 use ndarray::{Array2, array};
 use nuggets_core::{Array, Matrix, Module, Parameter, Random, Reference};
-use nuggets_dense::{Adam, AdamSettings, Dense, Dropout, Gather, Linear, Loss, Mask, NO_LABEL, Placement, Sparsity};
+use nuggets_dense::{
+    Adam, AdamSettings, Dense, Dropout, Gather, Linear, Loss, Mask, NO_LABEL, Placement, Sparsity, blend, rectify,
+};
 use nuggets_tests::{Tensors, assert_conforms, seeded};
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -59,18 +61,18 @@ impl Network {
         bags.forward_into(device, &source, &mut features, 0)?;
         bags.forward_into(device, &table.value, &mut features, 3)?;
         dropout.apply(device, &mut features)?;
-        device.rectify(&mut features, None)?;
+        rectify(device, &mut features, None)?;
         linear.forward(device, &features, &mut logits)?;
         found.download(device, "logits", &logits);
         self.loss.differentiate(device, &mut logits, &Array::from_view(device, labels.view())?, &mut total)?;
         linear.backward(device, &features, &logits, Some(&mut upstream))?;
-        device.rectify(&mut upstream, Some(&features))?;
+        rectify(device, &mut upstream, Some(&features))?;
         dropout.apply(device, &mut upstream)?;
         bags.backward_to_table(device, &upstream, 3, &mut table, self.sparsity)?;
         bags.backward(device, &upstream, 0, source.shape(), &mut source_gradient)?;
         // Adding the same gradient again, and halving, leaves it as it was.
         bags.add_backward(device, &upstream, &mut source_gradient)?;
-        device.blend(&mut source_gradient, &Matrix::zeros(device, source.shape())?, 0.5)?;
+        blend(device, &mut source_gradient, &Matrix::zeros(device, source.shape())?, 0.5)?;
 
         found.download(device, "loss", &total);
         *found.0.get_mut("loss").unwrap() /= self.rows.max(1) as f64;

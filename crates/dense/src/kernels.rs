@@ -1,6 +1,6 @@
 use nuggets_core::{Array, Device, Matrix, Module, Result};
 
-use crate::{AdamStep, Dropout, Groups, Linear, Loss, Mask, Moments};
+use crate::{AdamStep, Blend, Dropout, Groups, Linear, Loss, Mask, Moments, Rectify};
 
 /// The dense kernels of a device. The types of this crate check shapes and size the results before they call these.
 pub trait Dense: Device {
@@ -25,8 +25,8 @@ pub trait Dense: Device {
     /// Multiplies `values` by the dropout mask.
     fn dropout(&self, dropout: Dropout<Self>, values: &mut Matrix<Self>) -> Result<()>;
 
-    /// Zeroes `values` wherever `gate`, or with none the value itself, is not positive: ReLU, and its gradient.
-    fn rectify(&self, values: &mut Matrix<Self>, gate: Option<&Matrix<Self>>) -> Result<()>;
+    /// The kernel of [`rectify`](crate::rectify).
+    fn rectify(&self, operands: Rectify<Self>) -> Result<()>;
 
     /// Adds the loss of all rows to `total`, and replaces `logits` by the gradient of the mean loss.
     fn cross_entropy(
@@ -40,8 +40,8 @@ pub trait Dense: Device {
     /// One Adam update of the rows that have a gradient, clipped by the norm of them all. Each parameter has moments.
     fn adam(&self, step: AdamStep, module: &mut impl Module<Self>, moments: &mut [Moments<Self>]) -> Result<()>;
 
-    /// `target += share * (source - target)`, for matrices of one shape.
-    fn blend(&self, target: &mut Matrix<Self>, source: &Matrix<Self>, share: f64) -> Result<()>;
+    /// The kernel of [`blend`](crate::blend).
+    fn blend(&self, operands: Blend<Self>) -> Result<()>;
 }
 
 /// Which rows and columns [`Dense::sum_rows`] reads and writes.

@@ -27,6 +27,7 @@ mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
 mod dropout;
+mod elementwise;
 mod gather;
 mod kernels;
 mod linear;
@@ -36,6 +37,7 @@ mod reference;
 
 pub use adam::{Adam, AdamSettings, AdamStep, Moments};
 pub use dropout::{Dropout, Mask};
+pub use elementwise::{Blend, Rectify, blend, rectify};
 pub use gather::{Gather, Groups, Placement, Sparsity};
 pub use kernels::{Dense, RowSum};
 pub use linear::Linear;

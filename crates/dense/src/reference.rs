@@ -3,7 +3,7 @@
 use ndarray::{Array1, Axis, Zip, s};
 use nuggets_core::{Array, Matrix, Module, Parameter, Reference, Result};
 
-use crate::{AdamStep, Dense, Dropout, Linear, Loss, Mask, Moments, RowSum};
+use crate::{AdamStep, Blend, Dense, Dropout, Linear, Loss, Mask, Moments, Rectify, RowSum};
 
 type Values = Matrix<Reference>;
 
@@ -63,7 +63,7 @@ impl Dense for Reference {
         Ok(())
     }
 
-    fn rectify(&self, values: &mut Values, gate: Option<&Values>) -> Result<()> {
+    fn rectify(&self, Rectify { values, gate }: Rectify<Self>) -> Result<()> {
         let gate = gate.unwrap_or(values).to_array(self)?;
         values.view_mut().zip_mut_with(&gate, |value, &gate| *value = if gate <= 0.0 { 0.0 } else { *value });
         Ok(())
@@ -101,8 +101,7 @@ impl Dense for Reference {
         Ok(())
     }
 
-    fn blend(&self, target: &mut Values, source: &Values, share: f64) -> Result<()> {
-        source.expect_shape("the blended matrix", target.shape())?;
+    fn blend(&self, Blend { target, source, share }: Blend<Self>) -> Result<()> {
         target.view_mut().zip_mut_with(&source.view(), |target, source| *target += share * (source - *target));
         Ok(())
     }

@@ -8,7 +8,7 @@ mod loss;
 use nuggets_core::{Array, Matrix, Module, Result};
 use nuggets_simd::{Cpu, dispatch};
 
-use crate::{AdamStep, Dense, Dropout, Linear, Loss, Moments, RowSum};
+use crate::{AdamStep, Blend, Dense, Dropout, Linear, Loss, Moments, Rectify, RowSum};
 
 type Values = Matrix<Cpu>;
 
@@ -40,8 +40,7 @@ impl Dense for Cpu {
         Ok(())
     }
 
-    fn rectify(&self, values: &mut Values, gate: Option<&Values>) -> Result<()> {
-        gate.unwrap_or(values).expect_shape("the rectifier's gate", values.shape())?;
+    fn rectify(&self, Rectify { values, gate }: Rectify<Self>) -> Result<()> {
         dispatch!(self, s => elementwise::rectify(s, self, values.into(), gate.map(Into::into)));
         Ok(())
     }
@@ -66,8 +65,7 @@ impl Dense for Cpu {
         Ok(())
     }
 
-    fn blend(&self, target: &mut Values, source: &Values, share: f64) -> Result<()> {
-        source.expect_shape("the blended matrix", target.shape())?;
+    fn blend(&self, Blend { target, source, share }: Blend<Self>) -> Result<()> {
         dispatch!(self, s => elementwise::blend(s, self, target.into(), source.into(), share as f32));
         Ok(())
     }

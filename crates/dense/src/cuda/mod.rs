@@ -1,4 +1,5 @@
-//! The dense kernels on CUDA: launches of `kernels/dense.cu`. Each checks the shapes that its kernel relies on.
+//! The dense kernels on CUDA: launches of `kernels/dense.cu`. Each checks the shapes that its kernel relies on,
+//! unless the type of its operands vouches for them.
 
 #![allow(unsafe_code)]
 
@@ -10,7 +11,7 @@ use nuggets_core::{Array, Matrix, Module, Result, require};
 use nuggets_cuda::{Address, Argument, ByValue, Cuda, Grid, NvtxRange};
 use nuggets_kernels::DENSE;
 
-use crate::{AdamStep, Dense, Dropout, Linear, Loss, Mask, Moments, RowSum};
+use crate::{AdamStep, Blend, Dense, Dropout, Linear, Loss, Mask, Moments, Rectify, RowSum};
 
 type Values = Matrix<Cuda>;
 
@@ -89,8 +90,7 @@ impl Dense for Cuda {
         unsafe { self.launch(DENSE, "dropout", Grid::each(rows * columns), (values, rows, columns, ByValue(mask))) }
     }
 
-    fn rectify(&self, values: &mut Values, gate: Option<&Values>) -> Result<()> {
-        gate.unwrap_or(values).expect_shape("the rectifier's gate", values.shape())?;
+    fn rectify(&self, Rectify { values, gate }: Rectify<Self>) -> Result<()> {
         let count = len(values);
         // SAFETY: both matrices have `count` elements.
         unsafe { self.launch(DENSE, "rectify", Grid::each(count), (values, count, gate)) }
@@ -120,8 +120,7 @@ impl Dense for Cuda {
         adam::step(self, step, module, moments)
     }
 
-    fn blend(&self, target: &mut Values, source: &Values, share: f64) -> Result<()> {
-        source.expect_shape("the blended matrix", target.shape())?;
+    fn blend(&self, Blend { target, source, share }: Blend<Self>) -> Result<()> {
         // SAFETY: both matrices have this many elements.
         unsafe { self.launch(DENSE, "blend", Grid::each(len(source)), (target, len(source), source, share as f32)) }
     }

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use nuggets_core::{Matrix, Module, Parameter, Random, Result};
-use nuggets_dense::{Gather, Linear, Sparsity};
+use nuggets_dense::{Gather, Linear, Sparsity, rectify};
 use nuggets_rnn::{Config, Directions, Recurrent};
 
 use super::encoder::Encoder;
@@ -69,7 +69,7 @@ impl<D: Recurrent> Fbrnn<D> {
             right.forward(device, batch, tokens, joined)?,
         ];
         dense.forward(device, joined, features)?;
-        device.rectify(features, None)?;
+        rectify(device, features, None)?;
         batch.drop_out(device, "features", keys, features)?;
 
         classify(features, features_gradient)?;
@@ -78,7 +78,7 @@ impl<D: Recurrent> Fbrnn<D> {
         }
 
         batch.drop_out(device, "features", keys, features_gradient)?;
-        device.rectify(features_gradient, Some(features))?;
+        rectify(device, features_gradient, Some(features))?;
         dense.backward(device, joined, features_gradient, Some(joined_gradient))?;
         traces.into_iter().flatten().try_for_each(|backward| backward(joined_gradient, tokens_gradient))
     }

@@ -73,7 +73,7 @@ impl<'a, D: Kernels> Learner<'a, D> {
         let Some(average) = self.average.as_mut().filter(|_| self.averaged_steps < self.steps) else { return Ok(()) };
         let share = 1.0 - (self.averaged_steps as f64 / self.steps as f64).powi(AVERAGE_POWER + 1);
         for (mean, latest) in average.parameters_mut().zip(self.network.parameters()) {
-            self.device.blend(&mut mean.value, &latest.value, share)?;
+            nuggets_dense::blend(self.device, &mut mean.value, &latest.value, share)?;
         }
         self.averaged_steps = self.steps;
         Ok(())
