@@ -10,6 +10,7 @@ use crate::documents::unit_rows;
 
 /// A document near another.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Neighbour<'a> {
     /// Its id.
     pub id: &'a str,
@@ -22,6 +23,9 @@ pub struct Neighbour<'a> {
 }
 
 /// All documents but number `target`, nearest to it first. `vectors` has a row for each document.
+///
+/// # Panics
+/// If there is no document number `target`.
 pub fn nearest_documents(documents: &[Document], vectors: Array2<f32>, target: usize) -> Vec<Neighbour<'_>> {
     let (vectors, wanted) = (unit_rows(vectors), event_types(&documents[target]));
     let others =

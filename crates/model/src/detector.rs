@@ -4,11 +4,13 @@ use nuggets_core::Module;
 use nuggets_text::Document;
 
 use crate::checkpoint::WORD_TABLE;
-use crate::documents::DocumentModel;
+use crate::documents::{Contents, DocumentModel};
 use crate::examples::{Reader, UNKNOWN, find_word};
-use crate::{Checkpoint, Examples, Kernels, Network, Result, Sizes, from_f32, to_f32};
+use crate::scheme::Scheme;
+use crate::tokenised::Tokenised;
+use crate::{Checkpoint, Examples, Kernels, Network, Result, Settings, from_f32, to_f32};
 
-/// Tokens in a batch: enough to keep the kernels efficient, and few enough to keep memory flat.
+/// Tokens or candidates in a batch: enough to keep the kernels efficient, and few enough to keep memory flat.
 const BATCH_TOKENS: usize = 4096;
 
 /// A trained model on a device, ready to find events.
@@ -21,11 +23,9 @@ pub struct Detector<D: Kernels> {
 
 impl<D: Kernels> Detector<D> {
     /// Loads everything but the word vectors, which are read as the text needs them.
-    pub fn new(device: &D, mut checkpoint: Checkpoint) -> Result<Self> {
-        let settings = checkpoint.settings().clone();
-        let document_model = DocumentModel::new(device, settings.document_vector, checkpoint.document_model()?)?;
-        let sizes = Sizes { words: 1, document: document_model.dim(), classes: checkpoint.header.scheme.classes() };
-        let mut network = Network::new(device, &settings, sizes)?;
+    pub fn new(device: &D, checkpoint: Checkpoint) -> Result<Self> {
+        let document_model = checkpoint.document_model(device)?;
+        let mut network = Network::new(device, checkpoint.settings(), checkpoint.header.sizes(1))?;
         for parameter in network.parameters_mut().filter(|parameter| parameter.name != WORD_TABLE) {
             let values = checkpoint.weights(&parameter.name, parameter.value.shape())?;
             parameter.value.assign(device, from_f32(values).view())?;
@@ -39,10 +39,10 @@ impl<D: Kernels> Detector<D> {
     pub fn detect(&mut self, documents: &mut [Document]) -> Result<()> {
         let Self { device, checkpoint, network, document_model } = self;
         device.enter(|| {
-            let (settings, scheme) = (checkpoint.header.settings.clone(), checkpoint.header.scheme.clone());
-            let reader = Reader { device, settings: &settings, scheme: &scheme, document_model };
+            let (settings, scheme) = (checkpoint.settings(), &checkpoint.header.scheme);
+            let reader = Reader { device, settings, scheme, document_model };
             let (mut table, mut local_rows) = (checkpoint.word_vector(UNKNOWN)?, HashMap::default());
-            let examples = reader.read(documents, false, |token| {
+            let examples = reader.read(documents.iter().map(Tokenised::new), false, |token| {
                 let Some(row) = find_word(token, |word| checkpoint.find_word(word))? else { return Ok(UNKNOWN) };
                 let next = (table.len() / settings.word_dim) as u32;
                 let local = *local_rows.entry(row).or_insert(next);
@@ -53,17 +53,26 @@ impl<D: Kernels> Detector<D> {
             })?;
             let table = Array2::from_shape_vec((1 + local_rows.len(), settings.word_dim), table).expect("whole rows");
             network.words_mut().value.assign(device, from_f32(table).view())?;
-            reader.predict(network, &examples, checkpoint.threshold(), documents)
+            Predictor { device, settings, scheme }.predict(network, &examples, checkpoint.threshold(), documents)
         })
     }
 
     /// The vector that the model gives each document. It has no columns if the model uses none.
     pub fn document_vectors(&self, documents: &[Document]) -> Result<Array2<f32>> {
-        self.document_model.vectors(&self.device, documents)
+        let mut contents = Contents::default();
+        documents.iter().for_each(|document| self.document_model.encode(&Tokenised::new(document), &mut contents));
+        self.document_model.vectors(&self.device, &contents)
     }
 }
 
-impl<D: Kernels> Reader<'_, D> {
+/// All that turns a network's logits into events.
+pub(crate) struct Predictor<'a, D: Kernels> {
+    pub device: &'a D,
+    pub settings: &'a Settings,
+    pub scheme: &'a Scheme,
+}
+
+impl<D: Kernels> Predictor<'_, D> {
     /// Replaces the events of the documents that `examples` was read from by those that score at least `threshold`.
     pub fn predict(
         &self,
@@ -76,7 +85,7 @@ impl<D: Kernels> Reader<'_, D> {
         let (mut batch, mut tokens) = (Vec::new(), 0);
         for (index, sentence) in examples.sentences.iter().enumerate() {
             batch.push(index);
-            tokens += sentence.forms.len();
+            tokens += sentence.forms.len().max(sentence.items.len());
             if tokens < BATCH_TOKENS && index + 1 < examples.sentences.len() {
                 continue;
             }

@@ -10,7 +10,7 @@ pub enum Error {
     /// A file could not be read or written.
     #[error(transparent)]
     Text(#[from] nuggets_text::Error),
-    /// A checkpoint or a paraphrase file is missing, damaged or of another kind.
+    /// A checkpoint, a saved run or a paraphrase file is missing, damaged or of another kind.
     #[error("{}: {cause}", path.display())]
     File {
         /// The file.
@@ -20,12 +20,20 @@ pub enum Error {
     },
     /// The loss stopped being a number.
     #[error(
-        "the loss is not finite at step {step}; the likely cause is too high a learning rate, or huge word vectors"
+        "the loss is not finite at step {step}, in epoch {epoch}; the likely cause is too high a learning rate \
+         ({learning_rate:?})"
     )]
     Diverged {
-        /// Optimiser steps taken when it was noticed.
+        /// The first such step of the optimiser, from 1.
         step: u64,
+        /// Its epoch, from 1.
+        epoch: usize,
+        /// The setting in use.
+        learning_rate: f64,
     },
+    /// Training was told to stop before it had a model.
+    #[error("training was stopped in its first epoch, so there is no model yet")]
+    Stopped,
 }
 
 impl Error {

@@ -5,11 +5,13 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 use nuggets_core::{Device, Matrix, Random};
-use nuggets_text::{Document, Span};
+use nuggets_text::Span;
 use serde_json::json;
 
-use crate::documents::DocumentModel;
+use crate::checkpoint::MAX_WORD_BYTES;
+use crate::documents::{Contents, DocumentModel};
 use crate::scheme::{Gold, Scheme};
+use crate::tokenised::Tokenised;
 use crate::{Kernels, Result, Settings, Sizes, from_f32, spelling};
 
 /// The row of the word table that stands for every unknown word.
@@ -68,16 +70,18 @@ pub(crate) struct Reader<'a, D: Kernels> {
 
 impl<D: Kernels> Reader<'_, D> {
     /// Encodes `documents`, with their labels if `labelled`. `row_of` is asked once for each distinct token.
-    pub fn read(
+    pub fn read<'t>(
         &self,
-        documents: &[Document],
+        documents: impl IntoIterator<Item = Tokenised<'t>>,
         labelled: bool,
         mut row_of: impl FnMut(&str) -> Result<u32>,
     ) -> Result<Examples<D>> {
         let (mut sentences, mut forms, mut known) = (Vec::new(), Vec::new(), HashMap::default());
-        for (index, document) in documents.iter().enumerate() {
-            let gold = Gold::new(if labelled { &document.events } else { &[] });
-            for tokens in document.sentences() {
+        let mut contents = Contents::default();
+        for (index, document) in documents.into_iter().enumerate() {
+            self.document_model.encode(&document, &mut contents);
+            let gold = Gold::new(if labelled { document.events } else { &[] });
+            for tokens in document.sentences {
                 let items = self.scheme.items(&tokens);
                 if items.is_empty() {
                     continue;
@@ -102,7 +106,7 @@ impl<D: Kernels> Reader<'_, D> {
                 sentences.push(sentence);
             }
         }
-        let vectors = from_f32(self.document_model.vectors(self.device, documents)?);
+        let vectors = from_f32(self.document_model.vectors(self.device, &contents)?);
         Ok(Examples { sentences, forms, documents: Matrix::from_view(self.device, vectors.view())? })
     }
 }
@@ -132,6 +136,7 @@ impl<D: Device> Examples<D> {
 
 /// Looks a token up as it is written, and then in lower case.
 pub(crate) fn find_word<T>(token: &str, mut lookup: impl FnMut(&str) -> Result<Option<T>>) -> Result<Option<T>> {
+    let mut lookup = |word: &str| if word.len() > MAX_WORD_BYTES { Ok(None) } else { lookup(word) };
     match lookup(token)? {
         None if token.chars().any(char::is_uppercase) => lookup(&token.to_lowercase()),
         found => Ok(found),

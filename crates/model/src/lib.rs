@@ -17,8 +17,8 @@
 //! # Ok::<(), nuggets_model::Error>(())
 //! ```
 //!
-//! Data flows one way: documents become [`Examples`], a [`Network`] gives logits for each token or candidate, and the
-//! labelling scheme turns those into events.
+//! [`train`] gives a [`Checkpoint`], which can be written to a file and opened again. A [`Detector`] puts one on a device.
+//! [`train_resumably`] is for runs that may be stopped or killed.
 
 pub mod analysis;
 mod checkpoint;
@@ -29,17 +29,24 @@ mod examples;
 mod network;
 mod scheme;
 mod settings;
+mod size;
 mod spelling;
+mod tensors;
+mod tokenised;
 mod train;
 
-pub use checkpoint::{Checkpoint, FORMAT_VERSION};
+pub use checkpoint::Checkpoint;
 pub use detector::Detector;
 pub use error::{Error, Result};
-pub use examples::{Examples, Form, Sentence};
-pub use network::{Lesson, Network, Sizes};
 pub use scheme::{Coverage, Paraphrases};
 pub use settings::{Architecture, Decoding, DocumentVector, Head, Settings, Tagging};
-pub use train::{Data, Epoch, Progress, Trained, train};
+pub use train::{Data, Epoch, Progress, Recovery, Trained, train, train_resumably};
+// Only the workspace's benchmarks and gradient checks drive a bare network. These are no part of the interface.
+#[doc(hidden)]
+pub use {
+    examples::{Examples, Form, Sentence},
+    network::{Lesson, Network, Sizes},
+};
 
 /// A device with every kernel that the models use.
 pub trait Kernels: nuggets_rnn::Recurrent + nuggets_sgns::SkipGram + nuggets_pvdm::ParagraphVectors {}
@@ -53,4 +60,20 @@ fn to_f32<T: nuggets_core::Scalar>(values: ndarray::Array2<T>) -> ndarray::Array
 
 fn from_f32<T: nuggets_core::Scalar>(values: ndarray::Array2<f32>) -> ndarray::Array2<T> {
     values.mapv_into_any(|value| T::of(value.into()))
+}
+
+/// It never stops early, so that it vectorises.
+fn all_finite<T: nuggets_core::Scalar>(values: &[T]) -> bool {
+    values.iter().fold(true, |finite, value| finite & value.is_finite())
+}
+
+/// A matrix's elements, row after row, in its own memory if they lie there in that order.
+fn into_elements(values: ndarray::Array2<f32>) -> Vec<f32> {
+    if !values.is_standard_layout() {
+        return values.into_iter().collect();
+    }
+    let (len, (mut elements, first)) = (values.len(), values.into_raw_vec_and_offset());
+    elements.drain(..first.unwrap_or_default());
+    elements.truncate(len);
+    elements
 }

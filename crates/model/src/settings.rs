@@ -2,7 +2,7 @@ use nuggets_core::require;
 use nuggets_rnn::Cell;
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
+use crate::{Result, Sizes};
 
 /// Defines an enum whose variants have kebab-case names in files and on the command line.
 macro_rules! choices {
@@ -186,7 +186,7 @@ impl Settings {
         }
     }
 
-    /// Fails, naming the setting, if one is out of range or belongs to the other model.
+    /// Fails, naming the setting, if one is out of range or belongs to the other model, or the network would be huge.
     pub fn validate(&self) -> Result<()> {
         const MAX_SIZE: usize = 1 << 13;
         for (name, value, range) in [
@@ -194,7 +194,7 @@ impl Settings {
             ("layers", self.layers, 1..=32),
             ("word-dim", self.word_dim, 1..=MAX_SIZE),
             ("spelling-dim", self.spelling_dim, 0..=MAX_SIZE),
-            ("document-dim", self.document_dim, 1..=MAX_SIZE),
+            ("document-dim", self.document_dim, 1..=MAX_SIZE / 4),
             ("branch-dim", self.branch_dim, 0..=MAX_SIZE),
             ("dense", self.dense, 1..=MAX_SIZE),
             ("epochs", self.epochs, 1..=1_000_000),
@@ -217,6 +217,15 @@ impl Settings {
         } else {
             require!(self.document_vector == DocumentVector::None, "document vectors are DLRNN's; FBRNN has none");
         }
-        Ok(())
+        Sizes { words: 0, document: self.document_vector_dim(), classes: 0 }.validate(self)
+    }
+
+    /// The length of a document's vector; 0 if there is none.
+    pub(crate) fn document_vector_dim(&self) -> usize {
+        match self.document_vector {
+            DocumentVector::None => 0,
+            DocumentVector::Tfidf | DocumentVector::Average => self.word_dim,
+            DocumentVector::Lda | DocumentVector::Pvdm | DocumentVector::PvdmConcatenated => self.document_dim,
+        }
     }
 }

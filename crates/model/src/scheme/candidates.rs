@@ -8,17 +8,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use foldhash::HashMap;
-use nuggets_text::{Document, Token, is_stop_word};
+use nuggets_text::{Token, is_stop_word};
 use serde::{Deserialize, Serialize};
 
 use super::Gold;
+use crate::tokenised::{Tokenised, is_word};
 
 /// The most tokens on one side of an anchor.
 const MAX_REACH: usize = 6;
 /// An extension is kept if it is right at least this often where it matches beside an anchor.
 const MIN_PRECISION: f64 = 0.02;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Candidates {
     /// In lower case.
     pub anchors: BTreeSet<String>,
@@ -61,18 +62,14 @@ impl Symbols {
     }
 }
 
-fn is_word(text: &str) -> bool {
-    text.chars().any(char::is_alphanumeric)
-}
-
 impl Candidates {
-    pub fn learn(documents: &[Document], every_word: bool) -> Self {
+    pub fn learn(documents: &[Tokenised], every_word: bool) -> Self {
         let mut sentences = Vec::new();
         for document in documents {
-            let gold = Gold::new(&document.events);
-            for tokens in document.sentences() {
-                let nuggets: Vec<_> = gold.nuggets(&tokens).into_iter().map(|nugget| nugget.tokens).collect();
-                sentences.push((Symbols::new(&tokens), nuggets));
+            let gold = Gold::new(document.events);
+            for tokens in &document.sentences {
+                let nuggets: Vec<_> = gold.nuggets(tokens).into_iter().map(|nugget| nugget.tokens).collect();
+                sentences.push((Symbols::new(tokens), nuggets));
             }
         }
 
@@ -161,7 +158,7 @@ impl Tally {
 
 #[cfg(test)]
 mod tests {
-    use nuggets_text::{Event, GivenToken, Span};
+    use nuggets_text::{Document, Event, GivenToken, Span};
 
     use super::*;
 
@@ -182,7 +179,7 @@ mod tests {
     #[test]
     fn extensions_of_different_nuggets_combine() {
         let training = labelled("It was stolen. Files leaked out. It was out.", &["was stolen", "leaked out"]);
-        let candidates = Candidates::learn(&[training], false);
+        let candidates = Candidates::learn(&[Tokenised::new(&training)], false);
         let found = phrases(&candidates, &Document::new("", "The list was Leaked out today."));
         assert_eq!(found, ["was Leaked", "was Leaked out", "Leaked", "Leaked out"]);
     }
@@ -196,7 +193,7 @@ mod tests {
             document
         };
         let training = tagged(labelled("in they broke in", &["broke in"]), &["IN", "PRP", "VBD", "RP"]);
-        let candidates = Candidates::learn(&[training], false);
+        let candidates = Candidates::learn(&[Tokenised::new(&training)], false);
         assert_eq!(
             phrases(&candidates, &tagged(Document::new("", "broke out"), &["VBD", "RP"])),
             ["broke", "broke out"]
@@ -206,7 +203,7 @@ mod tests {
 
     #[test]
     fn every_word_leaves_out_only_punctuation() {
-        let candidates = Candidates::learn(&[labelled("They fled.", &["fled"])], true);
+        let candidates = Candidates::learn(&[Tokenised::new(&labelled("They fled.", &["fled"]))], true);
         assert_eq!(phrases(&candidates, &Document::new("", "We ran!")), ["We", "ran"]);
     }
 }

@@ -10,8 +10,9 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use ndarray::{Array1, Array2, ArrayView2};
+use nuggets_core::require;
 use nuggets_dense::NO_LABEL;
-use nuggets_text::{Document, Event, Token};
+use nuggets_text::{Event, Token};
 use serde::{Deserialize, Serialize};
 
 pub use candidates::Candidates;
@@ -19,18 +20,24 @@ pub use gold::{Gold, Nugget};
 pub use neighbours::neighbours;
 pub use paraphrases::Paraphrases;
 
-use crate::{Architecture, Decoding, Head, Sentence, Settings, Tagging};
+use crate::tokenised::Tokenised;
+use crate::{Architecture, Decoding, Head, Result, Sentence, Settings, Tagging};
 
 /// Spans less likely than this are never events, whatever the threshold.
 pub const MIN_SCORE: f32 = 0.02;
+/// These limits keep the logits and the events of a batch small, whatever a file claims.
+const MAX_KINDS: usize = 4096;
+const MAX_TYPES_PER_SPAN: usize = 64;
+const MAX_TYPE_BYTES: usize = 1024;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Scheme {
     /// The sets of event types that a span can have, sorted. For a sigmoid head, each has one type.
     pub kinds: Vec<Vec<String>>,
     tagging: Option<Tagging>,
     head: Head,
-    /// The most labels that an item has.
+    /// The most labels that a training item has.
+    #[serde(skip)]
     places: usize,
     pub candidates: Option<Candidates>,
 }
@@ -45,6 +52,7 @@ pub struct Found {
 
 /// How well the things that a model classifies cover a corpus's triggers.
 #[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Coverage {
     /// The share of distinct gold spans that are candidates.
     pub recall: f64,
@@ -54,25 +62,47 @@ pub struct Coverage {
 
 impl Scheme {
     /// The scheme for the event types in `documents`. FBRNN's `candidates` are learned separately.
-    pub fn new(settings: &Settings, documents: &[Document]) -> Self {
+    pub fn new(settings: &Settings, documents: &[Tokenised]) -> Result<Self> {
         let sets: BTreeSet<Vec<&str>> =
-            documents.iter().flat_map(|document| Gold::new(&document.events).into_kinds()).collect();
+            documents.iter().flat_map(|document| Gold::new(document.events).into_kinds()).collect();
         let places = if settings.head == Head::Sigmoid { sets.iter().map(Vec::len).max().unwrap_or(1) } else { 1 };
         let width = if settings.head == Head::Sigmoid { 1 } else { usize::MAX };
         let kinds: BTreeSet<&[&str]> = sets.iter().flat_map(|set| set.chunks(width)).collect();
-        Self {
+        let scheme = Self {
             kinds: kinds.into_iter().map(|set| set.iter().map(|&kind| kind.into()).collect()).collect(),
             tagging: (settings.model == Architecture::Dlrnn).then_some(settings.tagging),
             head: settings.head,
             places,
             candidates: None,
-        }
+        };
+        scheme.check_limits().map(|()| scheme)
     }
 
-    /// Whether the scheme is one that `settings` could have made.
-    pub fn fits(&self, settings: &Settings) -> bool {
-        let tags = settings.model == Architecture::Dlrnn;
-        self.tagging.is_some() == tags && self.candidates.is_none() == tags && self.head == settings.head
+    /// Fails unless the scheme is one that `settings` could have made.
+    pub fn validate(&self, settings: &Settings) -> Result<()> {
+        let tagging = (settings.model == Architecture::Dlrnn).then_some(settings.tagging);
+        require!(
+            self.tagging == tagging && self.candidates.is_none() == tagging.is_some() && self.head == settings.head,
+            "its labels do not fit its settings"
+        );
+        self.check_limits()
+    }
+
+    fn check_limits(&self) -> Result<()> {
+        let kinds = self.kinds.len();
+        require!(
+            (1..=MAX_KINDS).contains(&kinds),
+            "a model has 1 to {MAX_KINDS} event types or sets of them, not {kinds}"
+        );
+        for types in &self.kinds {
+            let (count, bytes) = (types.len(), types.iter().map(String::len).max().unwrap_or_default());
+            require!(
+                (1..=MAX_TYPES_PER_SPAN).contains(&count),
+                "a span has 1 to {MAX_TYPES_PER_SPAN} types, not {count}"
+            );
+            require!(bytes <= MAX_TYPE_BYTES, "an event type's name has at most {MAX_TYPE_BYTES} bytes, not {bytes}");
+        }
+        Ok(())
     }
 
     /// Logits for each item.
@@ -131,18 +161,17 @@ impl Scheme {
             None => self.classify_candidates(decoding, items, probabilities.view()),
         };
         found.sort_by(|a, b| b.score.total_cmp(&a.score));
-        let mut kept: Vec<Found> = Vec::new();
-        for span in found {
-            let compatible = |other: &Found| {
-                let apart = other.tokens.end <= span.tokens.start || span.tokens.end <= other.tokens.start;
-                apart || (self.head == Head::Sigmoid && other.tokens == span.tokens)
-            };
-            if kept.iter().all(compatible) {
-                kept.push(span);
+        let mut owners = vec![None; items.iter().map(|item| item.end).max().unwrap_or_default()];
+        found.retain(|span| {
+            let (owners, own) = (&mut owners[span.tokens.clone()], Some(span.tokens.clone()));
+            let is_kept = owners.iter().all(Option::is_none) || (self.head == Head::Sigmoid && owners[0] == own);
+            if is_kept {
+                owners.fill(own);
             }
-        }
-        kept.sort_by_key(|span| (span.tokens.start, span.kind));
-        kept
+            is_kept
+        });
+        found.sort_by_key(|span| (span.tokens.start, span.kind));
+        found
     }
 
     /// The events of a span: one for each of its types.
@@ -190,15 +219,15 @@ impl Scheme {
     }
 
     /// How well FBRNN's candidates cover the triggers of `documents`.
-    pub fn coverage(&self, documents: &[Document]) -> Option<Coverage> {
+    pub fn coverage(&self, documents: &[Tokenised]) -> Option<Coverage> {
         let candidates = self.candidates.as_ref()?;
         let [mut gold, mut covered, mut total, mut words] = [0; 4];
         for document in documents {
             let mut missing: BTreeSet<_> =
                 document.events.iter().map(|event| (event.span.start, event.span.end)).collect();
             gold += missing.len();
-            for tokens in document.sentences() {
-                let items = candidates.find(&tokens);
+            for tokens in &document.sentences {
+                let items = candidates.find(tokens);
                 let spans = items.iter().map(|item| (tokens[item.start].span.start, tokens[item.end - 1].span.end));
                 covered += spans.filter(|span| missing.remove(span)).count();
                 (total, words) = (total + items.len(), words + tokens.len());

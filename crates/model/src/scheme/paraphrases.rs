@@ -45,6 +45,10 @@ impl Paraphrases {
         }
     }
 
+    pub(crate) fn pairs(&self) -> &BTreeSet<[String; 2]> {
+        &self.0
+    }
+
     /// The paraphrases of any of `words`.
     pub(crate) fn of(&self, words: &BTreeSet<String>) -> Vec<String> {
         let both_ways = self.0.iter().flat_map(|[first, second]| [(first, second), (second, first)]);

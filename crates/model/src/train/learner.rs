@@ -1,37 +1,59 @@
 //! The optimisation loop, which is the same for both models.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use nuggets_core::{Matrix, Module, Random};
-use nuggets_dense::{Adam, AdamSettings};
+use ndarray::Array2;
+use nuggets_core::{Matrix, Module, Random, require};
+use nuggets_dense::{Adam, AdamSettings, Moments, blend};
+use serde::{Deserialize, Serialize};
 
 use super::{Epoch, Progress};
+use crate::tensors::Tensors;
 use crate::{Error, Examples, Kernels, Lesson, Network, Result, Settings};
 
 /// The running average is brought up to date this often, in steps; every step would cost a tenth of the time.
 const AVERAGE_EVERY: u64 = 8;
 /// The average weighs step `t` by `t` to this power, so it always spans about the last quarter of training.
 const AVERAGE_POWER: i32 = 3;
+/// Reading a loss waits for the device, so the losses of this many steps are read together.
+const LOSSES_AT_ONCE: usize = 64;
 
 pub struct Learner<'a, D: Kernels> {
     device: &'a D,
     settings: &'a Settings,
+    examples: &'a Examples<D>,
     network: Network<D>,
     average: Option<Network<D>>,
     adam: Adam<D>,
+    pub position: Position,
+}
+
+/// How far learning has come. Every random draw follows from the step.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Position {
     pub steps: u64,
     averaged_steps: u64,
+    /// Summed over the epoch so far, as are the seconds.
+    loss: f64,
+    seconds: f64,
 }
 
 impl<'a, D: Kernels> Learner<'a, D> {
     /// `average` is a second network of the same shape, if the weights are to be averaged.
-    pub fn new(device: &'a D, settings: &'a Settings, network: Network<D>, average: Option<Network<D>>) -> Self {
+    pub fn new(
+        device: &'a D,
+        settings: &'a Settings,
+        examples: &'a Examples<D>,
+        network: Network<D>,
+        average: Option<Network<D>>,
+    ) -> Self {
         let adam = Adam::new(AdamSettings {
             learning_rate: settings.learning_rate,
             max_norm: settings.clip,
             ..Default::default()
         });
-        Self { device, settings, network, average, adam, steps: 0, averaged_steps: 0 }
+        Self { device, settings, examples, network, average, adam, position: Position::default() }
     }
 
     /// The network to evaluate and to keep.
@@ -39,43 +61,102 @@ impl<'a, D: Kernels> Learner<'a, D> {
         self.average.as_mut().unwrap_or(&mut self.network)
     }
 
-    /// One pass over the examples, in a new order. Only its end waits for the device.
-    pub fn epoch(&mut self, number: usize, examples: &Examples<D>, report: &mut impl FnMut(Progress)) -> Result<Epoch> {
-        let (device, random, start) = (self.device, Random::new(self.settings.seed), Instant::now());
+    pub fn steps_per_epoch(&self) -> u64 {
+        self.examples.sentences.len().div_ceil(self.settings.batch) as u64
+    }
+
+    /// The rest of a pass over the examples, each pass in a new order. It returns nothing if `stop` cuts it short.
+    pub fn epoch(&mut self, stop: &AtomicBool, report: &mut impl FnMut(Progress)) -> Result<Option<Epoch>> {
+        let (device, examples, start) = (self.device, self.examples, Instant::now());
+        let (random, per_epoch) = (Random::new(self.settings.seed), self.steps_per_epoch());
+        let (number, done) = ((self.position.steps / per_epoch + 1) as usize, self.position.steps % per_epoch);
         let mut order: Vec<usize> = (0..examples.sentences.len()).collect();
         random.named("order").at(number as u64).shuffle(&mut order);
         let tokens_in = |batch: &[usize]| batch.iter().map(|&index| examples.sentences[index].forms.len()).sum();
-        let tokens = tokens_in(&order);
-        report(Progress::EpochStarted { number, tokens });
+        let rest = &order[done as usize * self.settings.batch..];
+        report(Progress::EpochStarted { number, tokens: tokens_in(rest) });
 
-        let mut loss = Matrix::zeros(device, [1, 1])?;
-        for batch in order.chunks(self.settings.batch) {
-            let lesson = Lesson { random: random.named("dropout").at(self.steps), loss: &mut loss };
-            self.network.learn(device, examples, batch, lesson)?;
-            self.adam.step(device, &mut self.network)?;
-            self.steps += 1;
-            if self.steps.is_multiple_of(AVERAGE_EVERY) {
-                self.update_average()?;
+        let mut batches = rest.chunks(self.settings.batch).peekable();
+        let (mut losses, zero) = ([(); LOSSES_AT_ONCE].map(|()| Matrix::default()), Array2::zeros((1, 1)));
+        while batches.peek().is_some() && !stop.load(Ordering::Relaxed) {
+            let first = self.position.steps + 1;
+            for (loss, batch) in losses.iter_mut().zip(&mut batches) {
+                loss.assign(device, zero.view())?;
+                self.step(batch, Lesson { random: random.named("dropout").at(self.position.steps), loss })?;
+                report(Progress::Learned { tokens: tokens_in(batch) });
+                if stop.load(Ordering::Relaxed) {
+                    break;
+                }
             }
-            report(Progress::Learned { tokens: tokens_in(batch) });
+            for (step, loss) in (first..=self.position.steps).zip(&losses) {
+                self.position.loss += Into::<f64>::into(loss.to_array(device)?[[0, 0]]);
+                if !self.position.loss.is_finite() {
+                    return Err(self.diverged(step));
+                }
+            }
         }
-        self.update_average()?;
+        let is_whole = batches.peek().is_none();
+        if is_whole {
+            self.update_average()?;
+        }
+        self.position.seconds += start.elapsed().as_secs_f64();
+        Ok(is_whole.then(|| {
+            let items: usize = examples.sentences.iter().map(|sentence| sentence.items.len()).sum();
+            let [loss, seconds] = [&mut self.position.loss, &mut self.position.seconds].map(std::mem::take);
+            Epoch { number, loss: loss / items as f64, tokens: tokens_in(&order), seconds, dev_f1: None }
+        }))
+    }
 
-        let items: usize = examples.sentences.iter().map(|sentence| sentence.items.len()).sum();
-        let loss = Into::<f64>::into(loss.to_array(device)?[[0, 0]]) / items as f64;
-        if !loss.is_finite() {
-            return Err(Error::Diverged { step: self.steps });
-        }
-        Ok(Epoch { number, loss, tokens, seconds: start.elapsed().as_secs_f64(), dev_f1: None })
+    pub fn diverged(&self, step: u64) -> Error {
+        let epoch = step.div_ceil(self.steps_per_epoch()) as usize;
+        Error::Diverged { step, epoch, learning_rate: self.settings.learning_rate }
+    }
+
+    fn step(&mut self, batch: &[usize], lesson: Lesson<D>) -> Result<()> {
+        self.network.learn(self.device, self.examples, batch, lesson)?;
+        self.adam.step(self.device, &mut self.network)?;
+        self.position.steps += 1;
+        if self.position.steps.is_multiple_of(AVERAGE_EVERY) { self.update_average() } else { Ok(()) }
     }
 
     fn update_average(&mut self) -> Result<()> {
-        let Some(average) = self.average.as_mut().filter(|_| self.averaged_steps < self.steps) else { return Ok(()) };
-        let share = 1.0 - (self.averaged_steps as f64 / self.steps as f64).powi(AVERAGE_POWER + 1);
+        let Position { steps, averaged_steps, .. } = self.position;
+        let Some(average) = self.average.as_mut().filter(|_| averaged_steps < steps) else { return Ok(()) };
+        let share = 1.0 - (averaged_steps as f64 / steps as f64).powi(AVERAGE_POWER + 1);
         for (mean, latest) in average.parameters_mut().zip(self.network.parameters()) {
-            nuggets_dense::blend(self.device, &mut mean.value, &latest.value, share)?;
+            blend(self.device, &mut mean.value, &latest.value, share)?;
         }
-        self.averaged_steps = self.steps;
+        self.position.averaged_steps = steps;
+        Ok(())
+    }
+
+    /// All that the next step depends on besides the position, under the names that [`restore`](Self::restore) reads.
+    pub fn matrices(&self) -> Vec<(String, &Matrix<D>)> {
+        let mut matrices = Vec::new();
+        for (parameter, Moments { mean, square }) in self.network.parameters().zip(self.adam.moments()) {
+            let roles = [("latest", &parameter.value), ("mean", mean), ("square", square)];
+            matrices.extend(roles.map(|(role, matrix)| (format!("{role}.{}", parameter.name), matrix)));
+        }
+        matrices.extend(self.average.parameters().map(|mean| (format!("average.{}", mean.name), &mean.value)));
+        matrices
+    }
+
+    /// Goes back to a saved position, which must lie in the epoch after so many `epochs`.
+    pub fn restore(&mut self, position: Position, epochs: usize, saved: &Tensors) -> Result<()> {
+        require!(position.steps / self.steps_per_epoch() == epochs as u64, "its steps and its epochs disagree");
+        let read = |role: &str, name: &str, shape| -> Result<Matrix<D>> {
+            Ok(Matrix::from_view(self.device, saved.matrix(&format!("{role}.{name}"), shape)?.view())?)
+        };
+        let mut moments = Vec::new();
+        for parameter in self.network.parameters_mut() {
+            let (name, shape) = (&parameter.name, parameter.value.shape());
+            parameter.value = read("latest", name, shape)?;
+            moments.push(Moments { mean: read("mean", name, shape)?, square: read("square", name, shape)? });
+        }
+        for mean in self.average.parameters_mut() {
+            mean.value = read("average", &mean.name, mean.value.shape())?;
+        }
+        (self.adam, self.position) = (Adam::resume(self.adam.settings, position.steps, moments), position);
         Ok(())
     }
 }

@@ -1,27 +1,30 @@
 //! From labelled documents to a checkpoint.
 
+mod identity;
+mod journal;
 mod learner;
+mod prepare;
+mod progress;
 mod selection;
 mod words;
 
 use std::io::Write;
+use std::path::Path;
+use std::sync::atomic::AtomicBool;
 
-use ndarray::Axis;
-use nuggets_core::{Module, require};
+use nuggets_core::{Precision, require};
 use nuggets_text::{Document, Vectors, check_disjoint};
-use serde::Serialize;
 
-use crate::checkpoint::{Header, WORD_TABLE};
-use crate::documents::{self, DocumentModel};
-use crate::examples::Reader;
-use crate::scheme::{Candidates, Scheme, neighbours};
-use crate::{
-    Architecture, Checkpoint, Coverage, Error, Examples, FORMAT_VERSION, Kernels, Network, Paraphrases, Result,
-    Settings, Sizes, from_f32, to_f32,
-};
+use crate::checkpoint::{Unfinished, WORD_TABLE};
+use crate::detector::Predictor;
+use crate::tokenised::Tokenised;
+use crate::{Architecture, Checkpoint, Coverage, Error, Kernels, Network, Paraphrases, Result, Settings, to_f32};
+use identity::Identity;
+use journal::{Journal, Saved};
 use learner::Learner;
-use selection::{Judge, fit};
-use words::WordTable;
+use prepare::{Prepared, prepare};
+pub use progress::{Epoch, Progress};
+use selection::{Judge, Selection};
 pub(crate) use words::sample_rate;
 
 /// What a model learns from.
@@ -35,6 +38,7 @@ pub struct Data<'a> {
     /// FBRNN: more candidate words.
     pub paraphrases: Option<Paraphrases>,
     /// Receives the encoded training sentences as JSON Lines, so that a peer can be timed on the same work.
+    #[doc(hidden)]
     pub export: Option<&'a mut (dyn Write + Send)>,
 }
 
@@ -45,65 +49,45 @@ impl<'a> Data<'a> {
     }
 }
 
-/// How training is going.
-#[derive(Clone, Copy, Debug)]
-pub enum Progress<'a> {
-    /// A stage of preparation has begun.
-    Preparing(&'static str),
-    /// A pass over the training data has begun.
-    EpochStarted {
-        /// From 1.
-        number: usize,
-        /// How many it will read.
-        tokens: usize,
-    },
-    /// A batch is done.
-    Learned {
-        /// Its size.
-        tokens: usize,
-    },
-    /// A pass and its evaluation are done.
-    EpochEnded(&'a Epoch),
-}
-
-/// One pass over the training data.
-#[derive(Clone, Debug, Serialize)]
-pub struct Epoch {
-    /// From 1.
-    pub number: usize,
-    /// The mean loss of a token or a candidate.
-    pub loss: f64,
-    /// Tokens read.
-    pub tokens: usize,
-    /// Time spent learning, without the evaluation.
-    pub seconds: f64,
-    /// F1 for span and type on the development set.
-    pub dev_f1: Option<f64>,
-}
-
-impl std::fmt::Display for Epoch {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(
-            f,
-            "epoch {:>2}  loss {:.4}  {:>7.0} tokens/s",
-            self.number,
-            self.loss,
-            self.tokens as f64 / self.seconds
-        )?;
-        self.dev_f1.map_or(Ok(()), |f1| write!(f, "  dev F1 {:.1}", 100.0 * f1))
-    }
+/// How a run is stopped and continued. The default does neither.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Recovery<'a> {
+    /// Once this is set, training stops after the current batch and returns the best model so far.
+    pub stop: Option<&'a AtomicBool>,
+    /// Where the state of the run is saved, after epochs and on a stop. Delete it once the model is safely written.
+    pub state: Option<&'a Path>,
+    /// Whether to go on from `state`, which must be from a run with the same data, settings and precision.
+    pub resume: bool,
+    /// The device's precision.
+    pub precision: Option<Precision>,
+    /// What else decides the rounding, such as the instruction set and the thread count. It is only recorded.
+    pub hardware: &'a str,
 }
 
 /// The result of training.
+#[non_exhaustive]
 pub struct Trained {
     /// The best model.
     pub checkpoint: Checkpoint,
-    /// Every epoch that ran.
+    /// Every epoch that was finished, those before a resume included.
     pub epochs: Vec<Epoch>,
     /// The number of the epoch that the model is from.
     pub best_epoch: usize,
     /// FBRNN: how the candidates cover the development set, or with none the training set.
     pub coverage: Option<Coverage>,
+    run: String,
+}
+
+impl Trained {
+    /// Whether training ran to its end, and was not stopped.
+    pub fn is_finished(&self) -> bool {
+        self.checkpoint.header.unfinished.is_none()
+    }
+
+    /// Whether `other` is what this same run left when it was stopped, at this epoch or before.
+    pub fn supersedes(&self, other: &Checkpoint) -> bool {
+        other.header.unfinished.as_ref().is_some_and(|other| other.run == self.run && other.epochs <= self.epochs.len())
+    }
 }
 
 /// Trains a detector. With one seed, device and thread count, the result repeats bit for bit.
@@ -111,8 +95,43 @@ pub fn train<D: Kernels>(
     device: &D,
     data: Data,
     settings: &Settings,
+    report: impl FnMut(Progress) + Send,
+) -> Result<Trained> {
+    train_resumably(device, data, settings, Recovery::default(), report)
+}
+
+/// As [`train`], in a run that can be stopped or killed. Resumed, it ends on the same bits as if it never had been.
+///
+/// ```
+/// # use std::sync::atomic::{AtomicBool, Ordering};
+/// # use nuggets_core::Reference;
+/// # use nuggets_model::{Architecture, Data, Progress, Recovery, Settings, train_resumably};
+/// # use nuggets_text::{Document, Event, Span};
+/// # let mut documents = [Document::new("one", "Rebels attacked the town.")];
+/// # documents[0].events.push(Event::new(Span::new(7, 15), "Attack"));
+/// # let folder = tempfile::tempdir()?;
+/// # let settings = Settings { hidden: 4, word_dim: 4, epochs: 3, ..Settings::paper(Architecture::Dlrnn) };
+/// let (stop, state) = (AtomicBool::new(false), folder.path().join("state"));
+/// let first = Recovery { stop: Some(&stop), state: Some(&state), ..Recovery::default() };
+/// let stopped = train_resumably(&Reference, Data::new(&documents, &[]), &settings, first, |progress| {
+///     stop.fetch_or(matches!(progress, Progress::EpochEnded(_)), Ordering::Relaxed);
+/// })?;
+/// assert!(!stopped.is_finished() && stopped.epochs.len() == 1);
+///
+/// let second = Recovery { stop: None, resume: true, ..first };
+/// let trained = train_resumably(&Reference, Data::new(&documents, &[]), &settings, second, |_| {})?;
+/// assert!(trained.is_finished() && trained.epochs.len() == 3);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn train_resumably<D: Kernels>(
+    device: &D,
+    data: Data,
+    settings: &Settings,
+    recovery: Recovery,
     mut report: impl FnMut(Progress) + Send,
 ) -> Result<Trained> {
+    let word_dim = data.vectors.as_ref().map_or(settings.word_dim, Vectors::dimensions);
+    let settings = &Settings { word_dim, ..settings.clone() };
     settings.validate()?;
     check_disjoint(&[("train", data.train), ("dev", data.dev)])?;
     let has_events = |documents: &[Document]| documents.iter().any(|document| !document.events.is_empty());
@@ -122,75 +141,96 @@ pub fn train<D: Kernels>(
         data.paraphrases.is_none() || settings.model == Architecture::Fbrnn,
         "paraphrases are for FBRNN's candidates"
     );
-    device.enter(|| prepare_and_fit(device, data, settings, &mut report))
+    require!(recovery.state.is_some() || !recovery.resume, "resuming needs the path of a saved state");
+    device.enter(|| run(device, data, settings, recovery, &mut report))
 }
 
-fn prepare_and_fit<D: Kernels>(
+fn run<D: Kernels>(
     device: &D,
     data: Data,
     settings: &Settings,
+    recovery: Recovery,
     report: &mut impl FnMut(Progress),
 ) -> Result<Trained> {
-    let Data { train, dev, vectors, paraphrases, export } = data;
-    let pretrained = vectors.map(Ok).unwrap_or_else(|| {
-        report(Progress::Preparing("word vectors"));
-        words::learn_vectors(device, settings, train)
-    })?;
-    let pretrained = words::standardise(pretrained);
-    let settings = &Settings { word_dim: pretrained.dimensions(), ..settings.clone() };
-    settings.validate()?;
-    let mut scheme = Scheme::new(settings, train);
-    if settings.model == Architecture::Fbrnn {
-        report(Progress::Preparing("candidates"));
-        let mut candidates = Candidates::learn(train, settings.every_word);
-        let near = neighbours(device, &pretrained, &candidates.anchors, settings.neighbours)?;
-        let rephrased = paraphrases.unwrap_or_default().of(&candidates.anchors);
-        candidates.anchors.extend(near.into_iter().chain(rephrased));
-        scheme.candidates = Some(candidates);
-    }
+    let Data { vectors, paraphrases, export, .. } = data;
+    let splits = [data.train, data.dev].map(|split| Vec::from_iter(split.iter().map(Tokenised::new)));
+    let identity =
+        Identity::new(settings, recovery.precision, [&splits[0], &splits[1]], vectors.as_ref(), paraphrases.as_ref());
+    let saved =
+        recovery.state.filter(|_| recovery.resume).map(|path| Saved::open(path, &identity, report)).transpose()?;
+    let journal = recovery.state.map(|path| Journal::new(path, &identity, &recovery)).transpose()?;
 
-    report(Progress::Preparing("documents"));
-    let stored_documents = documents::learn(device, settings, train, &pretrained)?;
-    let document_model = DocumentModel::new(device, settings.document_vector, stored_documents.clone())?;
-    let table = WordTable::new(settings, &pretrained, train, dev)?;
-    let reader = Reader { device, settings, scheme: &scheme, document_model: &document_model };
-    let examples = reader.read(train, true, |token| table.row(token))?;
-    require!(!examples.sentences.is_empty(), "no labelled event of the training documents covers a token");
-    let sizes = Sizes { words: table.len(), document: document_model.dim(), classes: scheme.classes() };
+    let Prepared { mut header, words, document_model: mut tensors, train, dev, coverage, network } =
+        prepare(device, settings, splits, vectors, paraphrases, report)?;
+    let sizes = header.sizes(words.len());
     if let Some(out) = export {
-        examples.export(sizes, out).map_err(|cause| Error::file("the exported examples", cause))?;
+        train.export(sizes, out).map_err(|cause| Error::file("the exported examples", cause))?;
     }
-
-    let network = starting_network(&reader, sizes, &table, &pretrained, &examples)?;
     let average = settings.averaging.then(|| Network::new(device, settings, sizes)).transpose()?;
-    let judge = Judge { reader: &reader, gold: dev, examples: reader.read(dev, false, |token| table.row(token))? };
-    let (epochs, mut best) = fit(Learner::new(device, settings, network, average), &examples, &judge, report)?;
+    let mut selection = Selection::new(&network);
+    let mut learner = Learner::new(device, settings, &train, network, average);
+    if let Some(saved) = saved {
+        saved.restore(&mut learner, &mut selection)?;
+    }
+    let judge = Judge::new(Predictor { device, settings, scheme: &header.scheme }, data.dev, dev);
+    let never = AtomicBool::new(false);
+    let fitting = Fitting { device, settings, learner, judge, journal, stop: recovery.stop.unwrap_or(&never) };
+    let is_finished = fitting.run(&mut selection, report)?;
 
-    let words = best.weights.iter().position(|(name, _)| name == WORD_TABLE).expect("a network has words");
-    let words = table.join(best.weights.remove(words).1, pretrained);
-    let coverage = scheme.coverage(if dev.is_empty() { train } else { dev });
-    let header =
-        Header { format_version: FORMAT_VERSION, settings: settings.clone(), scheme, threshold: best.threshold };
-    let checkpoint = Checkpoint::new(&header, &best.weights, &words, &stored_documents)?;
-    Ok(Trained { checkpoint, epochs, best_epoch: best.epoch, coverage })
+    let Selection { history, weights } = selection;
+    if history.epochs.is_empty() {
+        return Err(Error::Stopped);
+    }
+    let mut weights: Vec<_> = weights.into_iter().map(|(name, values)| (name, to_f32(values))).collect();
+    let table = weights.iter().position(|(name, _)| name == WORD_TABLE).expect("a network has words");
+    tensors.extend(words.into_tensors(weights.remove(table).1));
+    let run = identity.digest();
+    header.threshold = history.threshold;
+    header.unfinished = (!is_finished).then(|| Unfinished { run: run.clone(), epochs: history.epochs.len() });
+    let checkpoint = Checkpoint::new(header, weights, tensors);
+    Ok(Trained { checkpoint, best_epoch: history.best().0, epochs: history.epochs, coverage, run })
 }
 
-/// A random network that already has the pretrained vectors, and already knows how rare events are.
-fn starting_network<D: Kernels>(
-    reader: &Reader<D>,
-    sizes: Sizes,
-    table: &WordTable,
-    pretrained: &Vectors,
-    examples: &Examples<D>,
-) -> Result<Network<D>> {
-    let (device, mut network) = (reader.device, Network::new(reader.device, reader.settings, sizes)?);
-    for parameter in network.parameters_mut() {
-        let values = match parameter.name.as_str() {
-            WORD_TABLE => table.with_pretrained(pretrained, to_f32(parameter.value.to_array(device)?)),
-            "output.bias" => reader.scheme.prior_logits(&examples.sentences).insert_axis(Axis(0)),
-            _ => continue,
-        };
-        parameter.value.assign(device, from_f32(values).view())?;
+/// All that is needed only while the epochs run.
+struct Fitting<'a, D: Kernels> {
+    device: &'a D,
+    settings: &'a Settings,
+    learner: Learner<'a, D>,
+    judge: Judge<'a, D>,
+    journal: Option<Journal<'a>>,
+    stop: &'a AtomicBool,
+}
+
+impl<D: Kernels> Fitting<'_, D> {
+    /// Returns whether the run is finished. However it ends, no save is left under way.
+    fn run(mut self, selection: &mut Selection<D>, report: &mut impl FnMut(Progress)) -> Result<bool> {
+        let outcome = self.epochs(selection, report);
+        if let Some(mut journal) = self.journal {
+            journal.settle(report);
+            if matches!(outcome, Err(Error::Diverged { .. })) {
+                journal.discard();
+            }
+        }
+        outcome
     }
-    Ok(network)
+
+    fn epochs(&mut self, selection: &mut Selection<D>, report: &mut impl FnMut(Progress)) -> Result<bool> {
+        let Self { device, settings, learner, judge, journal, stop } = self;
+        let steps_per_epoch = learner.steps_per_epoch();
+        let is_complete = |selection: &Selection<D>| selection.history.is_complete(settings, steps_per_epoch);
+        while !is_complete(selection) {
+            let Some(epoch) = learner.epoch(stop, report)? else {
+                if let Some(journal) = journal.as_mut().filter(|_| learner.position.steps > 0) {
+                    journal.save(*device, learner, selection, report);
+                }
+                return Ok(false);
+            };
+            selection.add(epoch, learner, judge)?;
+            if let Some(journal) = journal.as_mut().filter(|journal| journal.is_due() && !is_complete(selection)) {
+                journal.save(*device, learner, selection, report);
+            }
+            report(Progress::EpochEnded(selection.history.epochs.last().expect("one was just added")));
+        }
+        Ok(true)
+    }
 }

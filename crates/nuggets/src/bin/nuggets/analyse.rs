@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use nuggets::model::DocumentVector;
 use nuggets::model::analysis::{cooccurrence, event_types, nearest_documents};
 use nuggets::{Checkpoint, Detector};
 
@@ -11,12 +12,16 @@ use crate::corpus;
 use crate::device::{DeviceArgs, on_device};
 
 #[derive(clap::Subcommand)]
+#[command(after_help = "Examples:\n  nuggets analyse nearest model.safetensors train/ --id 10001\n  \
+    nuggets analyse cooccurrence train/")]
 pub enum Command {
     /// List the documents nearest to one, with their overlap in event types
-    #[command(after_help = "Example:\n  nuggets analyse nearest model.safetensors train/ --id 10001")]
+    #[command(after_help = "Examples:\n  nuggets analyse nearest model.safetensors train/ --id 10001\n  \
+        nuggets analyse nearest model.safetensors train/ dev/ --id 10001 --top 3 --json")]
     Nearest(NearestArgs),
     /// Show how often event types share a document
-    #[command(after_help = "Example:\n  nuggets analyse cooccurrence train/")]
+    #[command(after_help = "Examples:\n  nuggets analyse cooccurrence train/\n  \
+        nuggets analyse cooccurrence train.jsonl dev.jsonl --json")]
     Cooccurrence(CorpusArgs),
 }
 
@@ -54,15 +59,21 @@ pub fn run(command: &Command) -> Result<()> {
 }
 
 fn nearest(args: &NearestArgs) -> Result<()> {
-    let (checkpoint, documents) = (Checkpoint::open(&args.model)?, corpus::read("corpus", &args.corpus.paths)?);
+    let checkpoint = Checkpoint::open(&args.model)?;
+    ensure!(
+        checkpoint.settings().document_vector != DocumentVector::None,
+        "{}: this model has no document vectors; train DLRNN with --document-vector pvdm",
+        args.model.display()
+    );
+    let documents = corpus::read("corpus", &args.corpus.paths)?;
     let target = documents.iter().position(|document| document.id == args.id);
     let target = target.with_context(|| format!("no document has the id {:?}", args.id))?;
     let vectors =
         on_device!(args.device.open()?, device => Detector::new(device, checkpoint)?.document_vectors(&documents)?);
     ensure!(
-        vectors.ncols() > 0,
-        "{}: this model has no document vectors; train DLRNN with --document-vector pvdm",
-        args.model.display()
+        vectors.row(target).iter().any(|&value| value != 0.0),
+        "document {:?} has no word that the model knows, so it has no vector to compare",
+        args.id
     );
     let mut neighbours = nearest_documents(&documents, vectors, target);
     neighbours.truncate(args.top);

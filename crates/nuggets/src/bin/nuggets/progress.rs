@@ -1,6 +1,14 @@
 //! Progress on standard error.
 
+use std::fmt::Display;
+use std::io::{self, Write};
+
 use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
+
+/// Prints a line. Unlike `eprintln!` it survives a closed pipe, as when Ctrl-C has ended a `tee` before us.
+pub fn say(line: impl Display) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
 
 /// A bar with rate and time left. It shows only on a terminal, and clears itself when dropped.
 pub struct Progress(ProgressBar);
@@ -28,7 +36,7 @@ impl Progress {
     }
 
     /// Prints a line that stays, on a terminal or not.
-    pub fn say(&self, line: impl std::fmt::Display) {
-        self.0.suspend(|| eprintln!("{line}"));
+    pub fn say(&self, line: impl Display) {
+        self.0.suspend(|| say(line));
     }
 }

@@ -33,19 +33,19 @@ pub struct SettingsArgs {
     #[arg(long, value_name = "N", help_heading = "Training")]
     batch: Option<usize>,
     /// Adam's step size
-    #[arg(long, value_name = "X", help_heading = "Training")]
+    #[arg(long, value_name = "X", value_parser = finite, help_heading = "Training")]
     learning_rate: Option<f64>,
     /// Clip gradients to this norm
-    #[arg(long, value_name = "X", help_heading = "Training")]
+    #[arg(long, value_name = "X", value_parser = finite, help_heading = "Training")]
     clip: Option<f64>,
     /// Let Adam skip the embedding rows that a batch does not use
     #[arg(long, value_name = "BOOL", help_heading = "Training")]
     lazy_adam: Option<bool>,
     /// The dropout rate on every layer's input
-    #[arg(long, value_name = "X", help_heading = "Training")]
+    #[arg(long, value_name = "X", value_parser = finite, help_heading = "Training")]
     dropout: Option<f64>,
     /// How often a training word is treated as unknown
-    #[arg(long, value_name = "X", help_heading = "Training")]
+    #[arg(long, value_name = "X", value_parser = finite, help_heading = "Training")]
     word_dropout: Option<f64>,
     /// Keep a running average of the weights as the model
     #[arg(long, value_name = "BOOL", help_heading = "Training")]
@@ -73,8 +73,8 @@ pub struct SettingsArgs {
     #[arg(long, value_parser = one_of::<Decoding>(), help_heading = "Both models")]
     decoding: Option<Decoding>,
     /// The least score of an event [default: tuned on the development set]
-    #[arg(long, value_name = "X", help_heading = "Both models")]
-    threshold: Option<f32>,
+    #[arg(long, value_name = "X", value_parser = finite, help_heading = "Both models")]
+    threshold: Option<f64>,
 
     /// What the model is told about a sentence's document
     #[arg(long, value_parser = one_of::<DocumentVector>(), help_heading = "DLRNN")]
@@ -110,10 +110,13 @@ impl SettingsArgs {
         let mut merged = serde_json::to_value(defaults)?;
         let Value::Object(flags) = serde_json::to_value(self)? else { unreachable!("a struct is an object") };
         flags.into_iter().filter(|(_, value)| !value.is_null()).for_each(|(name, value)| merged[name] = value);
-        let numbers = [self.learning_rate, self.clip, self.dropout, self.word_dropout, self.threshold.map(f64::from)];
-        anyhow::ensure!(numbers.into_iter().flatten().all(f64::is_finite), "a setting must be a finite number");
         let settings: Settings = serde_json::from_value(merged)?;
         settings.validate()?;
         Ok(settings)
     }
+}
+
+/// JSON, which the flags pass through, has no other numbers.
+fn finite(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|number: &f64| number.is_finite()).ok_or("expected a finite number")
 }
