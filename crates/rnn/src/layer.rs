@@ -96,7 +96,7 @@ impl<D: Recurrent> Layer<D> {
     }
 }
 
-fn parameter_shapes(config: Config) -> [[usize; 2]; 4] {
+pub(crate) fn parameter_shapes(config: Config) -> [[usize; 2]; 4] {
     let rows = config.cell.gates().saturating_mul(config.hidden);
     [[rows, config.input], [rows, config.hidden], [1, rows], [1, rows]]
 }
