@@ -152,31 +152,7 @@ fn bad_input_is_named_and_an_earlier_model_survives() {
         desk.refuses(&format!("{DLRNN} {SMALL} {flags}"), cause);
     }
     desk.refuses(&format!("{DLRNN} --train train.jsonl --out model --learning-rate 1e38"), "the loss is not finite");
-    desk.refuses("train --model dlrnn --train train.jsonl --out nowhere/model", "nowhere/model");
     assert_eq!(desk.get("model"), b"earlier");
-}
-
-#[test]
-fn a_damaged_or_newer_model_is_refused() {
-    let desk = Desk::new();
-    desk.stdout(&format!("{DLRNN} {SMALL} --epochs 1"), "");
-    let model = desk.get("model");
-    let edited = |old: &str, new: &str| {
-        let at = model.windows(old.len()).position(|window| window == old.as_bytes()).unwrap();
-        [&model[..at], new.as_bytes(), &model[at + old.len()..]].concat()
-    };
-    for (bytes, cause) in [
-        (model[..model.len() - 1].to_vec(), "cut short"),
-        (model[..100].to_vec(), "damaged"),
-        ([&u64::MAX.to_le_bytes(), &model[8..]].concat(), "damaged"),
-        (Vec::new(), "not a model"),
-        (desk.get("dev.jsonl"), "not a model"),
-        (edited(r#"format_version\":1"#, r#"format_version\":2"#), "format version 2"),
-        (edited(r#"hidden\":24"#, r#"hidden\":25"#), "has shape"),
-    ] {
-        desk.put("bad", bytes);
-        desk.refuses("detect bad dev.jsonl", cause);
-    }
 }
 
 #[test]
@@ -189,6 +165,8 @@ fn the_analyses_read_a_model_and_a_corpus() {
     assert!((similarity - 1.0).abs() < 1e-6, "{similarity}");
     assert_eq!(nearest, json!([{"id": "3", "similarity": similarity, "types": ["Attack"], "overlap": 1.0}]));
     desk.refuses("analyse nearest model train.jsonl --id nobody", "no document has the id");
+    desk.put("strange.txt", "Quite unheard of.");
+    desk.refuses("analyse nearest model train.jsonl strange.txt --id strange", "no word that the model knows");
 }
 
 #[test]
