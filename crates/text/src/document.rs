@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::span::IndexedText;
+use crate::span::{IndexedText, hull};
 use crate::{Span, sentences};
 
 /// A text and the events that are labelled or detected in it.
@@ -22,6 +22,11 @@ impl Document {
     /// A document without events.
     pub fn new(id: impl Into<String>, text: impl Into<String>) -> Self {
         Self { id: id.into(), text: text.into(), ..Self::default() }
+    }
+
+    /// Whether the document has events but not the text that they point into, as one from a `.tbf` file does.
+    pub fn lacks_text(&self) -> bool {
+        self.text.is_empty() && !self.events.is_empty()
     }
 
     /// The text of `span`, less any part that lies past the end. Takes time linear in `span.end`.
@@ -46,6 +51,12 @@ impl Document {
             });
             tokens.collect()
         }))
+    }
+
+    /// [`sentences`](Self::sentences) in the form of [`given_sentences`](Self::given_sentences), where they need not be
+    /// found again.
+    pub fn tokens_to_keep(&self) -> Vec<Vec<GivenToken>> {
+        self.sentences().into_iter().map(|tokens| tokens.into_iter().map(GivenToken::from).collect()).collect()
     }
 }
 
@@ -76,6 +87,20 @@ impl Event {
         Self { span, fragments: Vec::new(), kind: kind.into(), score: None }
     }
 
+    /// An event whose trigger is `pieces`, in any order. Those that overlap become one.
+    pub(crate) fn of_pieces(mut pieces: Vec<Span>, kind: &str) -> Self {
+        pieces.sort_unstable();
+        pieces.dedup_by(|next, previous| {
+            let overlaps = next.overlaps(*previous);
+            if overlaps {
+                *previous = hull(&[*previous, *next]);
+            }
+            overlaps
+        });
+        let span = hull(&pieces);
+        Self { fragments: if pieces.len() > 1 { pieces } else { Vec::new() }, ..Self::new(span, kind) }
+    }
+
     /// The stretches of text that the trigger covers: its fragments, or else its one span.
     pub fn pieces(&self) -> &[Span] {
         if self.fragments.is_empty() { std::slice::from_ref(&self.span) } else { &self.fragments }
@@ -102,4 +127,10 @@ pub struct GivenToken {
     /// The part-of-speech tag, if the corpus has one.
     #[serde(rename = "pos", default, skip_serializing_if = "Option::is_none")]
     pub part_of_speech: Option<String>,
+}
+
+impl From<Token<'_>> for GivenToken {
+    fn from(token: Token) -> Self {
+        Self { span: token.span, part_of_speech: token.part_of_speech.map(String::from) }
+    }
 }

@@ -7,10 +7,9 @@ use std::path::{Path, PathBuf};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
+use crate::limits::{MAX_TEXT_BYTES, too_long};
 use crate::{Error, Result};
 
-/// The most bytes in a line, or in a file that is one document.
-const MAX_TEXT_BYTES: u64 = 256 << 20;
 const BUFFER_BYTES: usize = 64 << 10;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
@@ -59,6 +58,19 @@ impl Input {
         String::from_utf8(line).map(Some).map_err(|_| self.error(NOT_UTF8))
     }
 
+    /// The next line that is not blank, less the byte-order mark that joining two files leaves in it.
+    pub(crate) fn next_filled_line(&mut self) -> Result<Option<String>> {
+        while let Some(mut line) = self.next_line()? {
+            if line.starts_with('\u{feff}') {
+                line.remove(0);
+            }
+            if !line.trim().is_empty() {
+                return Ok(Some(line));
+            }
+        }
+        Ok(None)
+    }
+
     /// Replaces `line` with the next one, without its ending; false at the end of the input.
     pub(crate) fn next_line_bytes(&mut self, line: &mut Vec<u8>) -> Result<bool> {
         line.clear();
@@ -69,9 +81,9 @@ impl Input {
     /// All of the text, line endings as they are.
     pub(crate) fn into_text(self) -> Result<String> {
         let (path, mut bytes) = (&self.path, Vec::new());
-        self.reader.take(MAX_TEXT_BYTES).read_to_end(&mut bytes).map_err(|cause| Error::io(path, cause))?;
-        if bytes.len() as u64 == MAX_TEXT_BYTES {
-            return Err(Error::in_file(path, format!("the document is longer than {} MiB", MAX_TEXT_BYTES >> 20)));
+        self.reader.take(MAX_TEXT_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|cause| Error::io(path, cause))?;
+        if bytes.len() > MAX_TEXT_BYTES {
+            return Err(Error::in_file(path, too_long("file")));
         }
         String::from_utf8(bytes).map_err(|error| {
             let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
@@ -114,12 +126,15 @@ impl BufRead for Input {
 
 /// Like `read_until`, but LF, CRLF and CR all end a line, and its length is limited.
 fn read_line(reader: &mut dyn BufRead, line: &mut Vec<u8>) -> io::Result<bool> {
-    while (line.len() as u64) < MAX_TEXT_BYTES {
+    loop {
         let buffer = reader.fill_buf()?;
         if buffer.is_empty() {
             return Ok(!line.is_empty());
         }
         let length = memchr::memchr2(b'\n', b'\r', buffer).unwrap_or(buffer.len());
+        if line.len() + length > MAX_TEXT_BYTES {
+            return Err(io::Error::other(too_long("line")));
+        }
         let ending = buffer.get(length).copied();
         line.extend_from_slice(&buffer[..length]);
         reader.consume(length + usize::from(ending.is_some()));
@@ -130,7 +145,6 @@ fn read_line(reader: &mut dyn BufRead, line: &mut Vec<u8>) -> io::Result<bool> {
             return Ok(true);
         }
     }
-    Err(io::Error::other(format!("the line is longer than {} MiB", MAX_TEXT_BYTES >> 20)))
 }
 
 /// Names the kinds of file that get passed by mistake, from their first bytes.

@@ -41,15 +41,26 @@ impl fmt::Display for Span {
     }
 }
 
-/// A text with the byte offset of each code point, for slicing it many times.
+/// The span from the first of `pieces` to the last.
+pub(crate) fn hull(pieces: &[Span]) -> Span {
+    pieces.iter().copied().reduce(|a, b| Span::new(a.start.min(b.start), a.end.max(b.end))).unwrap_or_default()
+}
+
+/// A text that is sliced by code points many times.
 pub(crate) struct IndexedText<'a> {
     text: &'a str,
-    offsets: Vec<usize>,
+    length: usize,
+    /// The byte offset of every [`Self::STRIDE`]th code point; empty for ASCII.
+    marks: Vec<usize>,
 }
 
 impl<'a> IndexedText<'a> {
+    pub const STRIDE: usize = 16;
+
     pub fn new(text: &'a str) -> Self {
-        Self { text, offsets: text.char_indices().map(|(offset, _)| offset).chain([text.len()]).collect() }
+        let length = text.chars().count();
+        let marks = if length == text.len() { Vec::new() } else { boundaries(text).step_by(Self::STRIDE).collect() };
+        Self { text, length, marks }
     }
 
     pub fn as_str(&self) -> &'a str {
@@ -58,7 +69,7 @@ impl<'a> IndexedText<'a> {
 
     /// The number of code points.
     pub fn len(&self) -> usize {
-        self.offsets.len() - 1
+        self.length
     }
 
     /// The text of `pieces` joined by spaces, as labels quote a trigger.
@@ -68,6 +79,26 @@ impl<'a> IndexedText<'a> {
 
     /// The text of `span`, unless that is reversed or out of range.
     pub fn get(&self, span: Span) -> Option<&'a str> {
-        self.text.get(*self.offsets.get(span.start)?..*self.offsets.get(span.end)?)
+        self.text.get(self.byte_offset(span.start)?..self.byte_offset(span.end)?)
     }
+
+    /// The span without white space at its ends, unless nothing is left or it lies outside the text.
+    pub fn trim(&self, span: Span) -> Option<Span> {
+        let text = self.get(span)?;
+        let start = span.start + text.chars().take_while(|c| c.is_whitespace()).count();
+        Some(Span::new(start, start + text.trim().chars().count())).filter(|span| !span.is_empty())
+    }
+
+    fn byte_offset(&self, position: usize) -> Option<usize> {
+        if self.marks.is_empty() {
+            return Some(position);
+        }
+        let mark = *self.marks.get(position / Self::STRIDE)?;
+        Some(mark + boundaries(&self.text[mark..]).nth(position % Self::STRIDE)?)
+    }
+}
+
+/// The byte offset of each code point, and of the end.
+fn boundaries(text: &str) -> impl Iterator<Item = usize> {
+    text.char_indices().map(|(offset, _)| offset).chain([text.len()])
 }

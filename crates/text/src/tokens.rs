@@ -39,7 +39,13 @@ pub(crate) fn is_word(token: &str) -> bool {
     token.contains(char::is_alphanumeric)
 }
 
-fn is_blank(c: char) -> bool {
+/// Whether any common reader of lines would end one here.
+pub(crate) fn is_line_break(c: char) -> bool {
+    matches!(c, '\n'..='\r' | '\u{1c}'..='\u{1e}' | '\u{85}' | '\u{2028}' | '\u{2029}')
+}
+
+/// Whether a character is in no token.
+pub(crate) fn is_blank(c: char) -> bool {
     c.is_whitespace() || c.is_control() || matches!(c, '\u{200b}' | '\u{feff}')
 }
 

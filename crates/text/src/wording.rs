@@ -19,3 +19,25 @@ pub(crate) fn excerpt(text: &str) -> String {
         None => format!("{text:?}"),
     }
 }
+
+/// How often something had to be changed or left out, and the first time that it was.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Cases {
+    /// How many there were.
+    pub count: usize,
+    /// The first, in words.
+    pub first: Option<String>,
+}
+
+impl Cases {
+    pub(crate) fn add(&mut self, describe: impl FnOnce() -> String) {
+        self.count += 1;
+        self.first.get_or_insert_with(describe);
+    }
+
+    /// Continues a summary with `; 2 labels dropped (the first, ...)`, unless there are none.
+    pub(crate) fn write(&self, f: &mut fmt::Formatter<'_>, noun: &str, fate: &str) -> fmt::Result {
+        let Some(first) = &self.first else { return Ok(()) };
+        write_nonzero(f, self.count, noun, &format!("{fate} ({first}{})", if self.count > 1 { ", ..." } else { "" }))
+    }
+}

@@ -28,9 +28,14 @@ impl Desk {
         fs::read(self.path(name)).unwrap()
     }
 
-    pub fn run(&self, arguments: &str, input: &str) -> Output {
+    pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_nuggets"));
         command.args(arguments.split_whitespace()).current_dir(&self.0);
+        command
+    }
+
+    pub fn run(&self, arguments: &str, input: &str) -> Output {
+        let mut command = self.command(arguments);
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
         child.wait_with_output().unwrap()

@@ -6,7 +6,8 @@
 use std::cell::OnceCell;
 
 use super::ReadSummary;
-use crate::span::IndexedText;
+use crate::limits::{MAX_FRAGMENTS, MAX_TRIGGER_LENGTH};
+use crate::span::{IndexedText, hull};
 use crate::wording::excerpt;
 use crate::{Event, Span};
 
@@ -21,11 +22,36 @@ pub(super) struct Label<'a> {
     pub quote: Option<&'a str>,
 }
 
+impl Label<'_> {
+    /// The event at the stated offsets, for a file that has no text to check them against.
+    pub fn taken_as_stated(self) -> Result<Event, String> {
+        self.check()?;
+        match self.pieces.iter().find(|piece| piece.is_empty()) {
+            Some(piece) => Err(format!("the span {piece} is empty")),
+            None => Ok(Event::of_pieces(self.pieces, self.kind.trim())),
+        }
+    }
+
+    fn check(&self) -> Result<(), String> {
+        let span = hull(&self.pieces);
+        if self.kind.trim().is_empty() {
+            Err("an event has no type".into())
+        } else if let Some(piece) = self.pieces.iter().find(|piece| piece.end < piece.start) {
+            Err(format!("the span {piece} ends before it starts"))
+        } else if span.len() > MAX_TRIGGER_LENGTH {
+            Err(format!("the span {span} is longer than the limit of {MAX_TRIGGER_LENGTH} code points"))
+        } else if self.pieces.len() > MAX_FRAGMENTS {
+            Err(format!("a trigger has more than the limit of {MAX_FRAGMENTS} fragments"))
+        } else {
+            Ok(())
+        }
+    }
+}
+
 /// Turns the labels of one text into events.
 pub(super) struct Aligner<'a> {
     text: IndexedText<'a>,
-    /// For each way of counting, the offset that it gives to each code point.
-    rulers: OnceCell<Vec<Vec<usize>>>,
+    rulers: OnceCell<Vec<Ruler>>,
 }
 
 impl<'a> Aligner<'a> {
@@ -33,15 +59,14 @@ impl<'a> Aligner<'a> {
         Self { text: IndexedText::new(text), rulers: OnceCell::new() }
     }
 
+    pub fn text(&self) -> &IndexedText<'a> {
+        &self.text
+    }
+
     /// The event of a label, or why it has no place in the text.
     pub fn place(&self, label: Label, summary: &mut ReadSummary) -> Result<Event, String> {
+        label.check()?;
         let Label { pieces: stated, kind, quote } = label;
-        if kind.trim().is_empty() {
-            return Err("an event has no type".into());
-        }
-        if let Some(piece) = stated.iter().find(|piece| piece.end < piece.start) {
-            return Err(format!("the span {piece} ends before it starts"));
-        }
         let found = match quote {
             Some(quote) if !self.holds(&stated, quote) => {
                 self.recount(&stated, quote).or_else(|| self.search(&stated, quote))
@@ -49,12 +74,10 @@ impl<'a> Aligner<'a> {
             _ => Some(stated.clone()),
         };
         let trimmed: Option<Vec<_>> =
-            found.and_then(|pieces| pieces.into_iter().map(|piece| self.trim(piece)).collect());
-        let mut pieces = trimmed.ok_or_else(|| self.explain(&stated, quote))?;
+            found.and_then(|pieces| pieces.into_iter().map(|piece| self.text.trim(piece)).collect());
+        let pieces = trimmed.ok_or_else(|| self.explain(&stated, quote))?;
         summary.realigned += usize::from(pieces != stated);
-        pieces.sort_unstable();
-        let span = hull(&pieces);
-        Ok(Event { fragments: if pieces.len() > 1 { pieces } else { Vec::new() }, ..Event::new(span, kind.trim()) })
+        Ok(Event::of_pieces(pieces, kind.trim()))
     }
 
     /// Whether the text at `pieces` is `quote`, however each is spaced.
@@ -65,8 +88,8 @@ impl<'a> Aligner<'a> {
 
     /// Reads the offsets in other units. All the units that find the quote must agree.
     fn recount(&self, stated: &[Span], quote: &str) -> Option<Vec<Span>> {
-        let readings = self.rulers.get_or_init(|| rulers(self.text.as_str())).iter().map(|ruler| {
-            let locate = |offset| ruler.partition_point(|&mark| mark < offset);
+        let readings = self.rulers.get_or_init(|| Ruler::all(self.text.as_str())).iter().map(|ruler| {
+            let locate = |offset| ruler.locate(&self.text, offset);
             stated.iter().map(|piece| Span::new(locate(piece.start), locate(piece.end))).collect::<Vec<_>>()
         });
         let mut matches = readings.filter(|pieces| self.holds(pieces, quote));
@@ -78,7 +101,7 @@ impl<'a> Aligner<'a> {
     fn search(&self, stated: &[Span], quote: &str) -> Option<Vec<Span>> {
         let mut shape = stated.to_vec();
         if let [piece] = &mut shape[..] {
-            piece.end = piece.start.checked_add(quote.trim().chars().count())?;
+            piece.end = piece.start.checked_add(quote.trim().chars().take(MAX_TRIGGER_LENGTH).count())?;
         }
         let shifted = |shift| -> Option<Vec<_>> {
             let shift = |piece: &Span| {
@@ -94,13 +117,6 @@ impl<'a> Aligner<'a> {
             [nearest, next, ..] if 2 * nearest.abs() >= next.abs() => None,
             _ => shifted(*shifts.first()?),
         }
-    }
-
-    /// The piece without white space at its ends, unless nothing is left or it lies outside the text.
-    fn trim(&self, piece: Span) -> Option<Span> {
-        let text = self.text.get(piece)?;
-        let start = piece.start + text.chars().take_while(|c| c.is_whitespace()).count();
-        Some(Span::new(start, start + text.trim().chars().count())).filter(|span| !span.is_empty())
     }
 
     fn explain(&self, stated: &[Span], quote: Option<&str>) -> String {
@@ -119,24 +135,44 @@ impl<'a> Aligner<'a> {
     }
 }
 
-fn hull(pieces: &[Span]) -> Span {
-    pieces.iter().copied().reduce(|a, b| Span::new(a.start.min(b.start), a.end.max(b.end))).unwrap_or_default()
+/// A way of counting offsets.
+struct Ruler {
+    unit: fn(char) -> usize,
+    carriage_return: usize,
+    line_feed: usize,
+    /// The offset that it gives to every [`IndexedText::STRIDE`]th code point.
+    marks: Vec<usize>,
 }
 
-/// Code points, UTF-16 units and UTF-8 bytes, each with line ends as they are, as one character and as two.
-fn rulers(text: &str) -> Vec<Vec<usize>> {
-    let units: [fn(char) -> usize; 3] = [|_| 1, char::len_utf16, char::len_utf8];
-    let line_ends = [(1, 1), (0, 1), (0, 2)];
-    let ruler = |unit: fn(char) -> usize, (carriage_return, line_feed)| {
-        let ends = text.chars().scan(0, |offset, c| {
+impl Ruler {
+    /// Code points, UTF-16 units and UTF-8 bytes, each with line ends as they are, as one character and as two.
+    fn all(text: &str) -> Vec<Self> {
+        let units: [fn(char) -> usize; 3] = [|_| 1, char::len_utf16, char::len_utf8];
+        let ruler = |unit, (carriage_return, line_feed)| {
+            let ruler = Self { unit, carriage_return, line_feed, marks: Vec::new() };
+            Self { marks: ruler.offsets(text, 0).step_by(IndexedText::STRIDE).collect(), ..ruler }
+        };
+        units.into_iter().flat_map(|unit| [(1, 1), (0, 1), (0, 2)].map(|line_end| ruler(unit, line_end))).collect()
+    }
+
+    /// The offset of each code point of `text` and of its end, counting from `first`.
+    fn offsets(&self, text: &str, first: usize) -> impl Iterator<Item = usize> {
+        let ends = text.chars().scan(first, |offset, c| {
             *offset += match c {
-                '\r' => carriage_return,
-                '\n' => line_feed,
-                _ => unit(c),
+                '\r' => self.carriage_return,
+                '\n' => self.line_feed,
+                _ => (self.unit)(c),
             };
             Some(*offset)
         });
-        std::iter::once(0).chain(ends).collect()
-    };
-    units.into_iter().flat_map(|unit| line_ends.map(|line_end| ruler(unit, line_end))).collect()
+        std::iter::once(first).chain(ends)
+    }
+
+    /// The first code point at or after `offset`.
+    fn locate(&self, text: &IndexedText, offset: usize) -> usize {
+        let mark = self.marks.partition_point(|&mark| mark < offset).saturating_sub(1);
+        let start = mark * IndexedText::STRIDE;
+        let rest = text.get(Span::new(start, text.len())).unwrap_or_default();
+        start + self.offsets(rest, self.marks[mark]).take_while(|&other| other < offset).count()
+    }
 }

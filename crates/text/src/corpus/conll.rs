@@ -1,12 +1,15 @@
 //! CoNLL columns: a token a line with its tag last, and a blank line between sentences.
 
 use super::ReadSummary;
+use super::draft::Draft;
 use super::tags::{Tag, TagDecoder, is_certain_tag};
 use crate::input::{Input, stem};
 use crate::wording::{counted, excerpt};
-use crate::{Document, Error, GivenToken, Result, Span};
+use crate::{Document, Error, Result};
 
-const DOCUMENT_START: &str = "-DOCSTART-";
+pub(crate) const DOCUMENT_START: &str = "-DOCSTART-";
+/// What our own files put before the id, in the second column of a document's start. Their third holds offsets.
+pub(crate) const ID_PREFIX: &str = "id=";
 
 /// Whether text that starts with `head` is columns: most of its lines end in a tag.
 pub(super) fn recognises(head: &str) -> bool {
@@ -41,42 +44,54 @@ pub(super) struct Reader {
     /// Documents are numbered only in a file that marks their starts.
     is_divided: bool,
     documents: usize,
+    /// The id that the last document start gave.
+    next_id: Option<String>,
     /// Any word passes for a bare tag, so only an `O` or a prefix shows that the last column holds tags.
     has_tags: bool,
 }
 
 impl Reader {
     pub fn new(input: Input) -> Self {
-        Self { input, columns: None, is_divided: false, documents: 0, has_tags: false }
+        Self { input, columns: None, is_divided: false, documents: 0, next_id: None, has_tags: false }
     }
 
     pub fn read(&mut self, summary: &mut ReadSummary) -> Result<Option<Document>> {
-        let mut draft = Draft::default();
+        let (mut draft, mut tags, mut id) = (Draft::default(), TagDecoder::default(), self.next_id.take());
         while let Some(line) = self.input.next_line()? {
-            let row = fields(&line);
+            // Joining two files leaves a byte-order mark inside.
+            let line = line.trim_start_matches('\u{feff}');
+            let row = fields(line);
             if line.trim().is_empty() {
                 draft.end_sentence();
+                tags.close();
             } else if row[0].starts_with(DOCUMENT_START) {
                 self.is_divided = true;
-                if !draft.text.is_empty() {
+                self.next_id = row.get(1).and_then(|field| field.strip_prefix(ID_PREFIX)).map(String::from);
+                if id.is_some() || !draft.is_empty() {
                     break;
                 }
-            } else if !self.is_remark(&line, &row) {
-                self.check_columns(&line, &row)?;
-                self.has_tags |= is_certain_tag(row[row.len() - 1]);
-                draft.push(&row, summary);
+                id = self.next_id.take();
+            } else if !self.is_remark(line, &row) {
+                self.check_columns(line, &row)?;
+                let tag = row[row.len() - 1];
+                self.has_tags |= is_certain_tag(tag);
+                let part_of_speech = (row.len() > 2 && is_part_of_speech(row[1])).then(|| row[1]);
+                let offset = row.get(2).filter(|_| id.is_some()).and_then(|field| field.parse().ok());
+                let span = draft.push(row[0], part_of_speech, offset).map_err(|cause| self.input.error(cause))?;
+                tags.push(span, Tag::parse(tag), summary);
             }
         }
-        if draft.text.is_empty() {
+        if id.is_none() && draft.is_empty() {
             return Ok(None);
         }
-        if let ([first, _, ..], false) = (&draft.tags.events[..], self.has_tags) {
+        if let ([first, _, ..], false) = (&tags.events[..], self.has_tags) {
             let cause = format!("the last column should hold tags such as O or B-Attack, not {}", excerpt(&first.kind));
             return Err(Error::in_file(self.input.path(), cause));
         }
         self.documents += 1;
         let name = stem(self.input.path());
-        Ok(Some(draft.finish(if self.is_divided { format!("{name}-{}", self.documents) } else { name })))
+        let id = id.unwrap_or(if self.is_divided { format!("{name}-{}", self.documents) } else { name });
+        Ok(Some(Document { events: tags.events, ..draft.finish(id) }))
     }
 
     /// A comment or the columns' titles, as opposed to the token `#` or a hashtag.
@@ -100,44 +115,6 @@ impl Reader {
             return Err(self.input.error(format!("{} has {found}, but the first token has {columns}", excerpt(line))));
         }
         Ok(())
-    }
-}
-
-/// A document in the making. Its text has a space between tokens and a newline between sentences.
-#[derive(Default)]
-struct Draft {
-    text: String,
-    /// The length of `text` in code points.
-    length: usize,
-    sentences: Vec<Vec<GivenToken>>,
-    sentence: Vec<GivenToken>,
-    tags: TagDecoder,
-}
-
-impl Draft {
-    fn push(&mut self, row: &[&str], summary: &mut ReadSummary) {
-        if !self.text.is_empty() {
-            self.text.push(if self.sentence.is_empty() { '\n' } else { ' ' });
-            self.length += 1;
-        }
-        let span = Span::new(self.length, self.length + row[0].chars().count());
-        self.text.push_str(row[0]);
-        self.length = span.end;
-        let part_of_speech = (row.len() > 2 && is_part_of_speech(row[1])).then(|| row[1].into());
-        self.sentence.push(GivenToken { span, part_of_speech });
-        self.tags.push(span, Tag::parse(row[row.len() - 1]), summary);
-    }
-
-    fn end_sentence(&mut self) {
-        self.tags.close();
-        if !self.sentence.is_empty() {
-            self.sentences.push(std::mem::take(&mut self.sentence));
-        }
-    }
-
-    fn finish(mut self, id: String) -> Document {
-        self.end_sentence();
-        Document { id, text: self.text, events: self.tags.events, given_sentences: self.sentences }
     }
 }
 

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use super::{casie, conll, standoff};
+use super::lists::SplitList;
+use super::names::{ACE_ENDINGS, ERE_ENDINGS, document_id, name_before};
+use super::{ace, casie, conll, ere, json, standoff, tbf};
 use crate::input::{Input, extension, foreign_kind};
 use crate::{Error, Result};
 
@@ -14,7 +16,7 @@ const HEAD_BYTES: usize = 4096;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Format {
-    /// The native format: a JSON object a line.
+    /// JSON objects, as a rule one a line: the native format, MAVEN, TextEE, OneIE, DyGIE++ or PHEE.
     JsonLines,
     /// A JSON file of the CASIE corpus.
     Casie,
@@ -22,6 +24,12 @@ pub enum Format {
     Standoff,
     /// A token a line, with its tag in the last column.
     Conll,
+    /// An ACE 2005 `.sgm` text, with the `.apf.xml` file beside it.
+    Ace,
+    /// A Rich ERE annotation file and its source text.
+    Ere,
+    /// TAC KBP event nuggets, without their text.
+    Tbf,
     /// Plain text.
     Text,
 }
@@ -34,9 +42,18 @@ impl Format {
             "json" => Some(Self::Casie),
             "ann" | "a1" | "a2" => Some(Self::Standoff),
             "conll" | "tsv" | "bio" | "iob" | "iob2" => Some(Self::Conll),
-            "txt" | "text" => Some(Self::Text),
+            "tbf" => Some(Self::Tbf),
+            "sgm" => Some(Self::Ace),
+            _ if name_before(path, &ACE_ENDINGS).is_some() => Some(Self::Ace),
+            _ if name_before(path, &ERE_ENDINGS).is_some() => Some(Self::Ere),
+            "txt" | "text" | "xml" => Some(Self::Text),
             _ => None,
         }
+    }
+
+    /// Whether a file may hold many documents, with ids of their own.
+    pub(super) fn holds_many(self) -> bool {
+        matches!(self, Self::JsonLines | Self::Conll | Self::Tbf)
     }
 
     fn by_contents(input: &mut Input) -> Result<Self> {
@@ -46,11 +63,14 @@ impl Format {
             return Err(Error::in_file(input.path(), format!("this is not text but {kind}")));
         }
         let head = String::from_utf8_lossy(&head);
-        let is_json = extension(input.path()) == "json"
-            || head.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'));
+        let is_json = extension(input.path()) == "json" || json::recognises(&head);
+        let has_root = |start| head.trim_start().starts_with('<') && head.contains(start);
         Ok(match is_json {
             true if casie::recognises(&head) => Self::Casie,
             true => Self::JsonLines,
+            false if has_root("<source_file") => Self::Ace,
+            false if has_root("<deft_ere") => Self::Ere,
+            false if tbf::recognises(&head) => Self::Tbf,
             false if conll::recognises(&head) => Self::Conll,
             false => Self::Text,
         })
@@ -62,6 +82,10 @@ impl Format {
 pub struct Source {
     path: PathBuf,
     format: Format,
+    /// ACE's or ERE's labels for the text at `path`.
+    pub(super) annotations: Option<PathBuf>,
+    /// The documents to keep, of a file that holds many.
+    pub(super) split: Option<Arc<SplitList>>,
     /// A pipe stays open from the look at its first bytes until it is read.
     pipe: Option<Arc<Mutex<Option<Input>>>>,
 }
@@ -74,11 +98,32 @@ impl Source {
         let format = match Format::by_extension(path) {
             Some(Format::Standoff) => return Self::new(standoff::text_file(path)?),
             Some(Format::Text) if standoff::is_annotated(path) => Format::Standoff,
-            Some(format @ (Format::JsonLines | Format::Conll)) => format,
-            _ => Format::by_contents(&mut input)?,
+            Some(Format::Text | Format::Casie) | None => Format::by_contents(&mut input)?,
+            Some(format) => format,
         };
         let is_pipe = !path.is_file() || input.path() != path;
-        Ok(Self { path: input.path().into(), format, pipe: is_pipe.then(|| Arc::new(Mutex::new(Some(input)))) })
+        let named = input.path().to_owned();
+        let (path, annotations) = match format {
+            Format::Ace if extension(path) == "sgm" => (named, ace::annotation_file(path)),
+            Format::Ace => (ace::text_file(&named)?, Some(named)),
+            Format::Ere => (ere::text_file(&named)?, Some(named)),
+            _ => (named, None),
+        };
+        Ok(Self { path, format, annotations, split: None, pipe: is_pipe.then(|| Arc::new(Mutex::new(Some(input)))) })
+    }
+
+    pub(super) fn limited_to(self, split: Arc<SplitList>) -> Self {
+        Self { split: Some(split), ..self }
+    }
+
+    /// The id of its document, if it holds just one.
+    pub(super) fn id(&self) -> String {
+        document_id(self.annotations.as_ref().unwrap_or(&self.path))
+    }
+
+    /// Whether it is a text that nothing labels.
+    pub(super) fn is_bare_text(&self) -> bool {
+        self.format == Format::Text || self.format == Format::Ace && self.annotations.is_none()
     }
 
     /// The file; `stdin` for standard input.
@@ -89,11 +134,6 @@ impl Source {
     /// Its format.
     pub fn format(&self) -> Format {
         self.format
-    }
-
-    /// Whether this is standard input or another pipe, which can be opened only once.
-    pub fn is_pipe(&self) -> bool {
-        self.pipe.is_some()
     }
 
     /// Starts reading from the beginning.

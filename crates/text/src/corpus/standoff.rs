@@ -6,9 +6,13 @@ use std::path::{Path, PathBuf};
 
 use super::ReadSummary;
 use super::align::{Aligner, Label};
-use crate::input::{Input, extension, folder_of, stem, without_gz};
+use super::names::find_file;
+use crate::input::{Input, extension, folder_of, stem};
+use crate::limits::{MAX_TEXT_BYTES, too_long};
+use crate::span::{IndexedText, hull};
+use crate::tokens::is_line_break;
 use crate::wording::excerpt;
-use crate::{Document, Error, Result, Span};
+use crate::{Document, Error, Event, Result, Span};
 
 /// The text that an annotation file belongs to.
 pub(super) fn text_file(annotations: &Path) -> Result<PathBuf> {
@@ -22,8 +26,7 @@ pub(super) fn is_annotated(text: &Path) -> bool {
 }
 
 fn sibling(path: &Path, extension: &str) -> Option<PathBuf> {
-    let extensions = [extension.to_owned(), format!("{extension}.gz"), extension.to_uppercase()];
-    extensions.into_iter().map(|extension| without_gz(path).with_extension(extension)).find(|path| path.is_file())
+    find_file(path.parent()?, &stem(path), &[extension])
 }
 
 /// Reads standoff documents, remembering for each folder how it marks its triggers.
@@ -54,7 +57,8 @@ impl Reader {
             let (span_line, kind) = if spans_are_triggers { (line, None) } else { line.trigger(&spans)? };
             let label = span_line.label()?;
             let label = Label { kind: kind.unwrap_or(label.kind), ..label };
-            events.push(aligner.place(label, summary).map_err(|cause| span_line.error(cause))?);
+            let event = aligner.place(label, summary).map_err(|cause| span_line.error(cause))?;
+            events.push(join_across_lines(event, aligner.text()));
         }
         Ok(Document { events: summary.merge_repeats(events), ..Document::new(stem(path), text) })
     }
@@ -74,6 +78,21 @@ impl Reader {
     }
 }
 
+/// brat cuts a trigger into fragments at every line break. This undoes that.
+fn join_across_lines(event: Event, text: &IndexedText) -> Event {
+    let mut pieces: Vec<Span> = Vec::new();
+    for &piece in event.pieces() {
+        let is_break = |gap: &str| gap.trim().is_empty() && gap.contains(is_line_break);
+        match pieces.last_mut() {
+            Some(last) if text.get(Span::new(last.end, piece.start)).is_some_and(is_break) => {
+                *last = hull(&[*last, piece])
+            }
+            _ => pieces.push(piece),
+        }
+    }
+    Event::of_pieces(pieces, &event.kind)
+}
+
 /// One annotation, and where it stands.
 struct Line<'a> {
     id: String,
@@ -84,13 +103,17 @@ struct Line<'a> {
 
 fn read_lines(file: &Path) -> Result<Vec<Line<'_>>> {
     let mut input = Input::open(file)?;
-    let mut lines = Vec::new();
-    while let Some(line) = input.next_line()? {
+    let (mut lines, mut bytes) = (Vec::new(), 0);
+    while let Some(line) = input.next_filled_line()? {
+        bytes += line.len();
+        if bytes > MAX_TEXT_BYTES {
+            return Err(Error::in_file(file, too_long("file")));
+        }
         let (id, body) = first_field(&line);
         let is_numbered = id.starts_with(['T', 'E', 'R', 'A', 'M', 'N']) && id.contains(|c: char| c.is_ascii_digit());
         if is_numbered {
             lines.push(Line { id: id.into(), body: body.into(), file, number: input.line_number() });
-        } else if !id.is_empty() && !id.starts_with(['#', '*']) {
+        } else if !id.starts_with(['#', '*']) {
             return Err(input.error(format!("expected an id such as T1 or E1, found {}", excerpt(id))));
         }
     }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use crate::Event;
-use crate::wording::{counted, write_nonzero};
+use crate::wording::{Cases, counted, write_nonzero};
 
 /// What was read, repaired and skipped. It displays as one line.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -20,8 +20,8 @@ pub struct ReadSummary {
     pub merged: usize,
     /// Column tags that continue a span which nothing began, and so begin one.
     pub repaired_tags: usize,
-    /// The file and the reason for each label that could not be placed.
-    pub dropped_labels: Vec<String>,
+    /// Labels that could not be placed.
+    pub dropped_labels: Cases,
     /// Files in the named folders that are no part of a corpus.
     pub skipped_files: Vec<PathBuf>,
 }
@@ -43,18 +43,8 @@ impl fmt::Display for ReadSummary {
         write_nonzero(f, self.realigned, "label", "realigned")?;
         write_nonzero(f, self.merged, "repeated label", "merged")?;
         write_nonzero(f, self.repaired_tags, "tag", "read as B for want of one")?;
-        write_examples(f, self.dropped_labels.iter(), "label", "dropped")?;
-        write_examples(f, self.skipped_files.iter().map(|path| path.display()), "file", "skipped")
+        self.dropped_labels.write(f, "label", "dropped")?;
+        let first = self.skipped_files.first().map(|path| path.display().to_string());
+        Cases { count: self.skipped_files.len(), first }.write(f, "file", "skipped")
     }
-}
-
-fn write_examples(
-    f: &mut fmt::Formatter<'_>,
-    mut cases: impl ExactSizeIterator<Item = impl fmt::Display>,
-    noun: &str,
-    fate: &str,
-) -> fmt::Result {
-    let count = cases.len();
-    let Some(first) = cases.next() else { return Ok(()) };
-    write_nonzero(f, count, noun, &format!("{fate} ({first}{})", if count > 1 { ", ..." } else { "" }))
 }

@@ -1,13 +1,16 @@
 //! Each corpus format, with its traps.
 
-use nuggets_text::{Document, Event, Span, write_jsonl};
+use nuggets_text::{Document, Event, OutputFormat, Span, read_documents};
 use proptest::prelude::*;
 
-use crate::support::{Folder, assert_fails, read, saved_forms, seeded, triggers};
+use crate::support::{Folder, assert_fails, only_document, read, saved_forms, seeded, triggers};
+use crate::{json_corpora, releases};
 
 const TEXT: &str = "Zoë was\nbroken into.\n";
 const BRAT: &str = "T1\tAttack 8 19\tbroken into\nT2\tPerson 0 3\tZoë\nE1\tAttack:T1 Target:T2\n";
 const COLUMNS: &str = "Zoë\tNNP\tO\nwas\tVBD\tO\nbroken\tVBN\tB-Attack\ninto\tIN\tI-Attack\n\nHelp\tVB\tO\n";
+const TBF: &str =
+    "#BeginOfDocument d\nrun\td\tE1\t8,14;15,19\tbroken into\tAttack\tActual\n@Coreference\tC1\tE1\n#EndOfDocument\n";
 const NATIVE: &str = r#"{"id": 7, "text": "Zoë was broken into.", "events": [{"start": 8, "end": 19, "type": "Attack"}]}
 "#;
 
@@ -19,15 +22,10 @@ fn casie(content: &str, nuggets: &[(usize, usize, &str)]) -> String {
     format!("{:#}", serde_json::json!({"content": content, "cyberevent": {"hopper": hopper}}))
 }
 
-fn only_document(files: &[(&str, &str)]) -> Document {
-    let [document] = Folder::with(files).read().unwrap().0.try_into().unwrap();
-    document
-}
-
 fn round_trip(document: &Document) -> Document {
-    let mut line = Vec::new();
-    write_jsonl(&mut line, document).unwrap();
-    only_document(&[("d.jsonl", str::from_utf8(&line).unwrap())])
+    let folder = Folder::with(&[]);
+    folder.export("d.jsonl", OutputFormat::Jsonl, std::slice::from_ref(document));
+    folder.read().unwrap().0.remove(0)
 }
 
 #[test]
@@ -41,12 +39,23 @@ fn every_format_reads_the_same_however_it_was_saved() {
         ("d.txt", COLUMNS, &[]),
         ("d.ann", BRAT, &[("d.txt", TEXT)]),
         ("d.txt.gz", TEXT, &[("d.ann", BRAT)]),
+        ("d.jsonl", json_corpora::MAVEN, &[]),
+        ("d.json", json_corpora::MAVEN, &[]),
+        ("d.json", json_corpora::WINDOWS, &[]),
+        ("d.json", json_corpora::DYGIE, &[]),
+        ("d.json", json_corpora::PHEE, &[]),
+        ("d.sgm", releases::SGM, &[("d.apf.xml", releases::APF)]),
+        ("d.apf.xml", releases::APF, &[("d.sgm", releases::SGM)]),
+        ("d.txt", releases::POST, &[("d.rich_ere.xml", releases::ERE)]),
+        ("d.rich_ere.xml", releases::ERE, &[("d.txt", releases::POST)]),
     ] {
         for bytes in saved_forms(contents) {
             let folder = Folder::with(companions);
             folder.write(name, &bytes);
             let found: Vec<_> = folder.read().unwrap().0.iter().flat_map(triggers).collect();
-            assert_eq!(found, ["Attack:broken into"], "{name}: {bytes:?}");
+            let kind =
+                if contents == releases::POST || contents == releases::ERE { "conflict_attack" } else { "Attack" };
+            assert_eq!(found, [format!("{kind}:broken into")], "{name}: {bytes:?}");
         }
     }
 }
@@ -131,6 +140,26 @@ fn given_tokens_survive_the_native_format() {
 }
 
 #[test]
+fn nuggets_keep_their_offsets_and_take_a_text_from_elsewhere() {
+    let fragments = vec![Span::new(8, 14), Span::new(15, 19)];
+    let expected = Document {
+        events: vec![Event { fragments, ..Event::new(Span::new(8, 19), "Attack") }],
+        ..Document::new("d", "")
+    };
+    for (name, bytes) in ["d.tbf", "d.txt"].into_iter().cycle().zip(saved_forms(TBF)) {
+        assert_eq!(read(&[Folder::with(&[]).write(name, bytes)]).unwrap().0, std::slice::from_ref(&expected));
+    }
+    assert_eq!(round_trip(&expected), expected);
+
+    let folder = Folder::with(&[("d.tbf", TBF)]);
+    let with_text =
+        |id, text| read_documents(&[folder.path("d.tbf")]).with_texts(vec![Document::new(id, text)]).next().unwrap();
+    assert_eq!(triggers(&with_text("d", "Zoë was  broken into.").unwrap()), ["Attack:broken into"]);
+    assert_fails(with_text("d", "Zoë was not at home."), "d.tbf, line 2: the span 8..19 holds");
+    assert_fails(with_text("e", TEXT), "d.tbf, line 1: no text has the id \"d\"");
+}
+
+#[test]
 fn errors_name_the_file_the_line_and_the_cause() {
     let tokens = r#"{"id": "a", "text": "x", "sentence_tokens": [[{"start": 0, "end": 2}]]}"#;
     for (name, contents, expected) in [
@@ -140,7 +169,14 @@ fn errors_name_the_file_the_line_and_the_cause() {
         ("e.jsonl", &NATIVE.replace("19", "99"), "line 1: the span 8..99 is outside the text"),
         ("e.jsonl", &NATIVE.replace("19", "2"), "line 1: the span 8..2 ends before it starts"),
         ("e.jsonl", tokens, "line 1: the token at 0..2"),
-        ("e.json", "{\"content\":\n3}", "e.json, line 2: not CASIE JSON: invalid type"),
+        ("e.json", "{\"cyberevent\":\n3}", "e.json, line 2: not CASIE JSON: invalid type"),
+        ("e.jsonl", r#"{"id": "a", "text": null}"#, "line 1: the text is null"),
+        ("e.jsonl", &NATIVE.replace("19", "99999999999"), "is longer than the limit of 10000 code points"),
+        ("e.tbf", &TBF.replace("#End", "#"), "the document \"d\" has no #EndOfDocument"),
+        ("e.tbf", &TBF.replace("8,14;15,19", "t3,t4"), "e.tbf, line 2: expected character offsets"),
+        ("e.tbf", &TBF.replace("8,14", &["8,9"; 100].join(";")), "line 2: a trigger has more than the limit of 100"),
+        ("e.tbf", &TBF.replace("\tActual", ""), "e.tbf, line 2: expected system, document"),
+        ("e.tbf", &TBF.replace("#Begin", ""), "e.tbf, line 1: expected #BeginOfDocument"),
         ("e.conll", "a O\nb", "e.conll, line 2: expected a token and its tag"),
         ("e.conll", "a O\nb c O", "e.conll, line 2: \"b c O\" has 3 columns"),
         ("e.tsv", "O\tThey\nO\tran", "e.tsv: the last column should hold tags"),
@@ -173,15 +209,33 @@ proptest! {
     }
 
     #[test]
-    fn damaged_files_give_sound_events_or_an_error(format in 0..3usize, at in 0..70usize, junk in "[0-9 \t\n;:#é\"-]{0,4}|9{19}") {
-        let (name, contents) = [("d.ann", BRAT), ("e.conll", COLUMNS), ("e.jsonl", NATIVE)][format];
-        let damaged: String = contents.chars().take(at).chain(junk.chars()).chain(contents.chars().skip(at + 1)).collect();
-        match Folder::with(&[("d.txt", TEXT), (name, &damaged)]).read() {
-            Err(error) => prop_assert!(error.to_string().contains(name)),
-            Ok((documents, _)) => for document in documents {
-                let length = document.text.chars().count();
-                prop_assert!(document.events.iter().all(|event| !event.span.is_empty() && event.span.end <= length));
-            },
+    fn damaged_files_give_sound_events_or_an_error(
+        (name, contents, companion) in proptest::sample::select(vec![
+            ("e.ann", BRAT, ("e.txt", TEXT)),
+            ("e.conll", COLUMNS, ("d.txt", TEXT)),
+            ("e.jsonl", NATIVE, ("d.txt", TEXT)),
+            ("e.tbf", TBF, ("d.txt", TEXT)),
+            ("e.json", json_corpora::MAVEN, ("d.txt", TEXT)),
+            ("e.json", json_corpora::WINDOWS, ("d.txt", TEXT)),
+            ("e.json", json_corpora::DYGIE, ("d.txt", TEXT)),
+            ("e.json", json_corpora::PHEE, ("d.txt", TEXT)),
+            ("e.apf.xml", releases::APF, ("e.sgm", releases::SGM)),
+            ("e.sgm", releases::SGM, ("e.apf.xml", releases::APF)),
+            ("e.rich_ere.xml", releases::ERE, ("e.txt", releases::POST)),
+        ]),
+        cuts in proptest::collection::vec((any::<proptest::sample::Index>(), "[0-9 \t\n;:#é\"<>&\\[\\]-]{0,3}|9{19}"), 20),
+    ) {
+        let folder = Folder::with(&[companion]);
+        for (place, junk) in cuts {
+            let at = place.index(contents.chars().count());
+            let damaged: String = contents.chars().take(at).chain(junk.chars()).chain(contents.chars().skip(at + 1)).collect();
+            match read(&[folder.write(name, &damaged)]) {
+                Err(error) => prop_assert!(error.to_string().contains(&name[..2]), "{error}"),
+                Ok((documents, _)) => for document in documents {
+                    let length = if document.lacks_text() { usize::MAX } else { document.text.chars().count() };
+                    prop_assert!(document.events.iter().all(|event| !event.span.is_empty() && event.span.end <= length));
+                },
+            }
         }
     }
 }

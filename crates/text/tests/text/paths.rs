@@ -38,6 +38,26 @@ fn lists_name_files_and_folders() {
 }
 
 #[test]
+fn split_lists_choose_documents_by_id() {
+    let lines = ["x", "y/1", "z"].map(|id| format!("{{\"id\": \"{id}\", \"text\": \"\"}}\n")).concat();
+    let folder = Folder::with(&[("c/a.1.txt", "A"), ("c/b.txt", "B"), ("c/d/all.jsonl", &lines), ("c/d/e.tsv", "E O")]);
+    let split = |corpus, entries| {
+        [format!("{}@{}", folder.path(corpus).display(), folder.write("ids", entries).display()).into()]
+    };
+    assert_eq!(ids(&split("c", "\u{feff}nw/timex2norm/a.1\r\n\r\nb.txt")), ["a.1", "b"]);
+    assert_eq!(ids(&split("c", "z\ne.tsv\nb\ny/1")), ["b", "y/1", "z", "e"]);
+    assert_eq!(ids(&split("c/d/all.jsonl", "x")), ["x"]);
+    assert_fails(read(&split("c/b.txt", "b\nlost\ngone")), "has no document \"lost\"; it lacks 2 listed documents");
+    assert_fails(read(&split("c", "x\nlost")), "ids, line 2: ");
+    assert_fails(read(&split("c", "x\nx")), "ids, line 2: the id \"x\" is listed twice");
+    assert_eq!(ids(&split("", "b")), ["b"]);
+
+    let beside = |entries| [format!("@{}", folder.write("ids", entries).display()).into()];
+    assert_eq!(ids(&beside("b\na.1")), ["b", "a.1"]);
+    assert_fails(read(&beside("x")), "for a list of ids, write CORPUS@");
+}
+
+#[test]
 fn documents_stream_until_the_first_error() {
     let folder = Folder::with(&[("a.jsonl", "{\"id\": 1, \"text\": \"\"}\nbad\n"), ("b.txt", "B")]);
     let outcomes: Vec<_> = read_documents(&[folder.path("")]).map(|document| document.is_ok()).collect();

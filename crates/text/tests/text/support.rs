@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use nuggets_text::{Document, ReadSummary, Result, read_documents};
+use nuggets_text::{Document, DocumentWriter, OutputFormat, ReadSummary, Result, WriteSummary, read_documents};
 use proptest::test_runner::{Config, RngSeed};
 use tempfile::TempDir;
 
@@ -36,6 +36,12 @@ impl Folder {
         path
     }
 
+    pub fn export(&self, name: &str, format: OutputFormat, documents: &[Document]) -> WriteSummary {
+        let mut writer = DocumentWriter::create(self.path(name), format).unwrap();
+        documents.iter().for_each(|document| writer.write(document).unwrap());
+        writer.finish().unwrap()
+    }
+
     pub fn read(&self) -> Result<(Vec<Document>, ReadSummary)> {
         read(&[self.path("")])
     }
@@ -44,6 +50,11 @@ impl Folder {
 pub fn read(paths: &[PathBuf]) -> Result<(Vec<Document>, ReadSummary)> {
     let mut reader = read_documents(paths);
     Ok((reader.by_ref().collect::<Result<_>>()?, reader.summary().clone()))
+}
+
+pub fn only_document(files: &[(&str, &str)]) -> Document {
+    let [document] = Folder::with(files).read().unwrap().0.try_into().unwrap();
+    document
 }
 
 /// Each event as `Type:trigger`.

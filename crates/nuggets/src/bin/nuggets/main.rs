@@ -1,7 +1,15 @@
 //! The `nuggets` command. Results go to standard output, and progress to standard error.
 
+/// Shadows the standard macro in every module below. That one panics if nobody reads standard error any more.
+macro_rules! eprintln {
+    ($($arguments:tt)*) => {
+        drop(std::io::Write::write_fmt(&mut std::io::stderr(), format_args!("{}\n", format_args!($($arguments)*))))
+    };
+}
+
 mod analyse;
 mod bench;
+mod convert;
 mod corpus;
 mod detect;
 mod device;
@@ -35,6 +43,8 @@ enum Command {
     Detect(detect::Args),
     /// Score predicted events against labelled ones
     Score(score::Args),
+    /// Rewrite a corpus in another format
+    Convert(convert::Args),
     /// See how documents and event types relate
     #[command(subcommand)]
     Analyse(analyse::Command),
@@ -50,6 +60,7 @@ fn main() -> ExitCode {
         Command::Train(args) => train::run(&args),
         Command::Detect(args) => detect::run(&args),
         Command::Score(args) => score::run(&args),
+        Command::Convert(args) => convert::run(&args),
         Command::Analyse(command) => analyse::run(&command),
         Command::Bench(command) => bench::run(&command),
     };
@@ -64,7 +75,13 @@ fn main() -> ExitCode {
 
 /// A reader such as `head` that has seen enough is no failure.
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    error.chain().any(|error| {
+        let kind = match error.downcast_ref() {
+            Some(nuggets::text::Error::Io { cause, .. }) => Some(cause.kind()),
+            _ => error.downcast_ref().map(io::Error::kind),
+        };
+        kind == Some(io::ErrorKind::BrokenPipe)
+    })
 }
 
 /// Parses a library's enum, and lists its names in the help.

@@ -1,15 +1,21 @@
 //! Files that are written whole or not at all.
 
+mod folder;
+
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+pub(crate) use folder::OutputFolder;
 use tempfile::TempPath;
 
 use crate::input::{folder_of, without_gz};
 use crate::{Error, Result};
+
+/// How the names of unfinished outputs start.
+const DRAFT_PREFIX: &str = ".nuggets-";
 
 /// A buffered output that appears under its name only on [`commit`](Self::commit).
 ///
@@ -103,8 +109,9 @@ fn open(path: &Path) -> io::Result<(File, Option<Draft>)> {
     }
     let destination = fs::canonicalize(path).unwrap_or_else(|_| path.into());
     // Unlike tempfile's own, `create_new` gives the permissions of any other new file.
-    let draft =
-        tempfile::Builder::new().prefix(".nuggets-").make_in(folder_of(&destination), |path| File::create_new(path))?;
+    let draft = tempfile::Builder::new()
+        .prefix(DRAFT_PREFIX)
+        .make_in(folder_of(&destination), |path| File::create_new(path))?;
     let (file, temporary) = draft.into_parts();
     if let Some(permissions) = permissions {
         file.set_permissions(permissions)?;
