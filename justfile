@@ -3,6 +3,7 @@
 import "cuda.just"
 import? "hopper.just"
 import? "bench.just"
+import "release.just"
 
 nuggets := env("CARGO_TARGET_DIR", "target") / "release/nuggets"
 data := env("NUGGETS_DATA", "data")

@@ -4,7 +4,7 @@ use nuggets_core::require;
 
 use crate::{Architecture, Result, Settings, Sizes, spelling};
 
-/// Sixty times the default DLRNN. Training keeps six numbers for each weight, which makes this 8 GB.
+/// Sixty times the default DLRNN. Training keeps six numbers for each weight, so this many take about 8 GB.
 const MAX_WEIGHTS: usize = 320_000_000;
 
 impl Sizes {
