@@ -1,8 +1,8 @@
 //! LSTM and GRU against PyTorch, central differences and the reference.
 
-use ndarray::{Array2, s};
-use nuggets_core::{Module, Precision, Ragged, Random, Reference, check};
-use nuggets_rnn::{Cell, Config, Directions, Rnn};
+use ndarray::{Array2, Axis, s};
+use nuggets_core::{Matrix, Module, Precision, Ragged, Random, Reference, check};
+use nuggets_rnn::{Cell, Config, Directions, Input, Output, Rnn};
 use nuggets_simd::Cpu;
 use nuggets_tests::devices::{tolerance, wants_cuda};
 use nuggets_tests::rnn::Case;
@@ -104,13 +104,22 @@ fn batches_past_every_chunk_and_band_match_the_reference() {
 }
 
 #[test]
-fn many_threads_match_the_reference() {
-    let lengths: Vec<usize> = (0..70).map(|sequence| sequence % 9).collect();
-    let case = full_case(Cell::Gru, 20, 70, &lengths);
-    let given = case.draw(3);
-    for threads in [16, 64] {
-        assert_conforms!(threads = threads, device => case.run(device, &given));
-    }
+fn a_word_projected_once_gives_the_same_bits() {
+    on_every_device!(threads = 3, device => {
+        for &cell in Cell::VARIANTS {
+            let mut rnn = Rnn::new(device, full_case(cell, 9, 40, &[]).config, Random::new(1)).unwrap();
+            let (batch, first_alike) = (Ragged::new([3, 0, 5]), [0, 1, 0, 3, 1, 1, 6, 3]);
+            let words = Random::new(2).uniform([8, 9], 1.0).mapv(|value| value as f32);
+            let tokens = words.select(Axis(0), &first_alike.map(|first| first as usize));
+            let (on_device, mut output) = (Matrix::from_view(device, tokens.view()).unwrap(), Matrix::default());
+            let input = Input { first_alike: Some(&first_alike), ..Input::new(&batch, &on_device) };
+            rnn.infer(device, input, Output::new(&mut output)).unwrap();
+            assert_eq!(output.to_array(device).unwrap(), rnn.run(device, &batch, tokens.view()).unwrap());
+            for wrong in [&first_alike[1..], &[1; 8]] {
+                assert!(rnn.infer(device, Input { first_alike: Some(wrong), ..input }, Output::new(&mut output)).is_err());
+            }
+        }
+    });
 }
 
 #[test]

@@ -23,12 +23,12 @@ mod cpu;
 mod cuda;
 mod layer;
 mod load;
-mod plan;
 mod reference;
 mod signals;
 mod stack;
 
 pub use config::{Cell, Config, Directions};
+pub use cpu::Split;
 #[cfg(feature = "cuda")]
 pub use cuda::{Layout, Leg, Route};
 pub use layer::{Layer, Pass, Recurrent};

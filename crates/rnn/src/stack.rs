@@ -64,6 +64,14 @@ impl<D: Recurrent> Rnn<D> {
         if let Some(bias) = input.sequence_bias {
             bias.expect_shape("the per-sequence bias", [batch.sequences(), config.bias_width()])?;
         }
+        if let Some(first_alike) = input.first_alike {
+            let is_ordered = first_alike.iter().enumerate().all(|(token, &first)| first as usize <= token);
+            require!(
+                first_alike.len() == batch.tokens() && is_ordered,
+                "`first_alike` must name, for each of the {} tokens, itself or an earlier one",
+                batch.tokens()
+            );
+        }
         check_states(config, batch, "an initial state", input.initial)?;
         size_states(device, config, batch, output.last.as_deref_mut())?;
         if self.packed_for < Some(pass) {
@@ -138,6 +146,7 @@ fn layer_input<'a, D: Recurrent>(input: Input<'a, D>, below: &'a [Matrix<D>]) ->
     Input {
         initial: input.initial.map(|states| &states[below.len()..=below.len()]),
         sequence_bias: input.sequence_bias.filter(|_| below.is_empty()),
+        first_alike: input.first_alike.filter(|_| below.is_empty()),
         ..Input::new(input.batch, below.last().unwrap_or(input.tokens))
     }
 }

@@ -7,6 +7,8 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::{Isa, RowsMut, Simd, Token};
 
 const MAX_THREADS: usize = 1024;
+/// The multiplies that take about twice as long as handing work to another thread and waiting for it.
+const MIN_SHARE: usize = 600_000;
 
 /// The CPU as a device: an instruction set, a precision and a pool of threads.
 #[derive(Clone, Debug)]
@@ -15,13 +17,14 @@ pub struct Cpu {
     precision: Precision,
     token: Token,
     pool: Arc<ThreadPool>,
+    threads: usize,
 }
 
 nuggets_core::host_device!(
     Cpu,
     f32,
     fn enter<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
-        self.pool.install(work)
+        if self.threads == 1 { work() } else { self.pool.install(work) }
     }
 );
 
@@ -39,7 +42,7 @@ impl Cpu {
         let pool =
             ThreadPoolBuilder::new().num_threads(threads).thread_name(|index| format!("nuggets-{index}")).build();
         let pool = pool.map_err(|cause| Error::Device(format!("cannot start {threads} threads: {cause}")))?;
-        Ok(Self { isa, precision, token, pool: Arc::new(pool) })
+        Ok(Self { isa, precision, token, pool: Arc::new(pool), threads })
     }
 
     /// How many threads this process can run at once.
@@ -59,7 +62,25 @@ impl Cpu {
 
     /// The number of threads.
     pub fn threads(&self) -> usize {
-        self.pool.current_num_threads()
+        self.threads
+    }
+
+    /// How many threads work of so many multiplies would repay, on any machine.
+    #[inline(always)]
+    pub fn threads_worth(multiplies: usize) -> usize {
+        (multiplies / MIN_SHARE).max(1)
+    }
+
+    /// The same device, with only the threads that work of so many multiplies repays.
+    #[must_use]
+    pub fn for_work(&self, multiplies: usize) -> Self {
+        self.at_most(Self::threads_worth(multiplies))
+    }
+
+    /// The same device, using no more than so many of its threads.
+    #[must_use]
+    pub fn at_most(&self, threads: usize) -> Self {
+        Self { threads: threads.clamp(1, self.threads), ..self.clone() }
     }
 
     #[doc(hidden)]
@@ -95,14 +116,20 @@ impl Cpu {
     ) {
         let tasks = tasks.into_iter();
         let workers = self.threads().min(tasks.size_hint().1.unwrap_or(usize::MAX));
+        let run = |scratch: &mut W, task| {
+            s.vectorized(
+                #[inline(always)]
+                || work(scratch, task),
+            );
+        };
+        if workers == 1 {
+            return tasks.for_each(|task| run(&mut scratch[0], task));
+        }
         let queue = Mutex::new(tasks);
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
         self.fan_out(&mut scratch[..workers], &|scratch| {
             while let Some(task) = next() {
-                s.vectorized(
-                    #[inline(always)]
-                    || work(scratch, task),
-                );
+                run(scratch, task);
             }
         });
     }

@@ -4,24 +4,33 @@ use std::f32::consts::LOG2_E;
 
 use crate::{Simd, Vector};
 
+/// Adding 1.5 * 2^23 rounds to an integer in the low bits, and 127 more biases it as an exponent.
+const ROUNDER: f32 = 12_582_912.0 + 127.0;
+
 impl<S: Simd> Vector<S> {
     /// `e^x`, with a relative error under 4e-7. The argument is first limited to ±80, so the result is never denormal.
     #[inline(always)]
     pub fn exp(self) -> Self {
-        self.clamp(-80.0, 80.0).exp_in_range()
+        // ln 2 in two parts, the first so short that its product with `n` is exact.
+        const LN_2: [f32; 2] = [355.0 / 512.0, -2.121_944_4e-4];
+        let (s, x) = (self.s(), self.clamp(-80.0, 80.0));
+        let biased = x.mul_add(s.splat(LOG2_E), s.splat(ROUNDER));
+        let n = biased - ROUNDER;
+        let rest = n.mul_add(s.splat(-LN_2[1]), n.mul_add(s.splat(-LN_2[0]), x));
+        (rest * LOG2_E).exp2_of_fraction() * biased.exp2_of_biased()
     }
 
     /// `1 / (1 + e^-x)`, with an absolute error under 1.5e-7.
     #[inline(always)]
     pub fn sigmoid(self) -> Self {
         // Stopping at e^-20 keeps the product of several saturated gates far from the denormals.
-        1.0 / (1.0 + (0.0 - self).clamp(-20.0, 20.0).exp_in_range())
+        1.0 / self.clamp(-20.0, 20.0).one_plus_exp2(-LOG2_E)
     }
 
     /// The hyperbolic tangent, with an absolute error under 3e-7.
     #[inline(always)]
     pub fn tanh(self) -> Self {
-        1.0 - 2.0 / (1.0 + (self + self).clamp(-20.0, 20.0).exp_in_range())
+        1.0 - 2.0 / self.clamp(-10.0, 10.0).one_plus_exp2(2.0 * LOG2_E)
     }
 
     /// Zeroes lanes smaller than 1e-18, whose products would be denormal and take a slow path in the CPU.
@@ -30,22 +39,30 @@ impl<S: Simd> Vector<S> {
         self.zero_where_less(self.abs(), 1e-18)
     }
 
-    /// `e^x = 2^n e^r`, with `n` the integer nearest to `x / ln 2`, and a Taylor polynomial for the small rest `r`.
+    /// `1 + 2^(x * factor)`. Its relative error grows with `x`, but only where a squashing function is flat.
     #[inline(always)]
-    fn exp_in_range(self) -> Self {
-        // Adding 1.5 * 2^23 rounds to an integer in the low bits, and 127 more biases it as an exponent.
-        const ROUNDER: f32 = 12_582_912.0 + 127.0;
-        // ln 2 in two parts, the first so short that its product with `n` is exact.
-        const LN_2: [f32; 2] = [355.0 / 512.0, -2.121_944_4e-4];
-        let s = self.s;
-        let biased = self.mul_add(s.splat(LOG2_E), s.splat(ROUNDER));
-        let n = biased - ROUNDER;
-        let rest = n.mul_add(s.splat(-LN_2[1]), n.mul_add(s.splat(-LN_2[0]), self));
-        let mut series = s.splat(1.0 / 720.0);
-        for factorial in [120.0, 24.0, 6.0, 2.0, 1.0, 1.0] {
-            series = series.mul_add(rest, s.splat(1.0 / factorial));
+    fn one_plus_exp2(self, factor: f32) -> Self {
+        let (s, factor) = (self.s(), self.s().splat(factor));
+        let biased = self.mul_add(factor, s.splat(ROUNDER));
+        let fraction = self.mul_add(factor, ROUNDER - biased);
+        fraction.exp2_of_fraction().mul_add(biased.exp2_of_biased(), s.splat(1.0))
+    }
+
+    /// `2^x` for `|x| <= 1/2`: the polynomial of degree five with the least relative error, 1e-7, that is exact at 0.
+    #[inline(always)]
+    fn exp2_of_fraction(self) -> Self {
+        let mut series = self.s().splat(0.001_326_472_7);
+        #[expect(clippy::approx_constant, reason = "fitted, so only near to ln 2")]
+        for coefficient in [0.009_671_513, 0.055_507_336, 0.240_222_42, 0.693_147, 1.0] {
+            series = series.mul_add(self, self.s().splat(coefficient));
         }
-        series * Self::new(s, s.shift_to_exponent(biased.raw))
+        series
+    }
+
+    /// `2^n`, from `n + ROUNDER`.
+    #[inline(always)]
+    fn exp2_of_biased(self) -> Self {
+        Self::new(self.s(), self.s().shift_to_exponent(self.raw))
     }
 }
 

@@ -28,7 +28,7 @@ impl Line {
     /// Writes a vector to the lanes.
     #[inline(always)]
     pub fn store<S: Simd>(&self, vector: Vector<S>) {
-        vector.s.store_line(vector.raw, self);
+        vector.s().store_line(vector.raw, self);
     }
 
     /// Starts fetching the line. Fetching it `to_write` saves a second exchange with the core that had it last.

@@ -1,3 +1,4 @@
+use std::marker::PhantomData;
 use std::ops::{Add, AddAssign, Div, Mul, Sub};
 
 use crate::Simd;
@@ -14,14 +15,22 @@ pub const fn blocks(len: usize) -> usize {
 /// Sixteen f32 lanes. Arithmetic operators take vectors and plain numbers alike.
 #[derive(Clone, Copy)]
 pub struct Vector<S: Simd> {
-    pub(crate) s: S,
     pub(crate) raw: S::Raw,
+    /// A token would double the size in memory, since it holds a precision.
+    proof: PhantomData<S>,
 }
 
 impl<S: Simd> Vector<S> {
     #[inline(always)]
-    pub(crate) fn new(s: S, raw: S::Raw) -> Self {
-        Self { s, raw }
+    pub(crate) fn new(_: S, raw: S::Raw) -> Self {
+        Self { raw, proof: PhantomData }
+    }
+
+    /// A token for arithmetic, which does not depend on the precision of matrix products.
+    #[inline(always)]
+    pub(crate) fn s(self) -> S {
+        // SAFETY: making this vector took a token.
+        unsafe { S::assume() }
     }
 
     /// Writes the lanes to the start of `values`, or as many as fit.
@@ -29,7 +38,7 @@ impl<S: Simd> Vector<S> {
     pub fn store(self, values: &mut [f32]) {
         match values.first_chunk_mut() {
             Some(lanes) => *lanes = self.to_array(),
-            None => self.s.store_part(self.raw, values),
+            None => self.s().store_part(self.raw, values),
         }
     }
 
@@ -42,38 +51,38 @@ impl<S: Simd> Vector<S> {
     /// `self * factor + term`, fused where the CPU can.
     #[inline(always)]
     pub fn mul_add(self, factor: Self, term: Self) -> Self {
-        Self::new(self.s, self.s.mul_add(self.raw, factor.raw, term.raw))
+        Self::new(self.s(), self.s().mul_add(self.raw, factor.raw, term.raw))
     }
 
     /// The square root of each lane.
     #[inline(always)]
     pub fn sqrt(self) -> Self {
-        Self::new(self.s, self.s.sqrt(self.raw))
+        Self::new(self.s(), self.s().sqrt(self.raw))
     }
 
     /// The size of each lane.
     #[inline(always)]
     pub fn abs(self) -> Self {
-        Self::new(self.s, self.s.and(self.raw, self.s.broadcast(f32::from_bits(u32::MAX >> 1))))
+        Self::new(self.s(), self.s().and(self.raw, self.s().broadcast(f32::from_bits(u32::MAX >> 1))))
     }
 
     /// Each lane limited to `low..=high`. NaN stays NaN.
     #[inline(always)]
     pub fn clamp(self, low: f32, high: f32) -> Self {
-        let s = self.s;
+        let s = self.s();
         Self::new(s, s.min(s.broadcast(high), s.max(s.broadcast(low), self.raw)))
     }
 
     /// `self`, but zero in the lanes where `test < limit`.
     #[inline(always)]
     pub fn zero_where_less(self, test: Self, limit: f32) -> Self {
-        Self::new(self.s, self.s.zero_where_less(test.raw, self.s.broadcast(limit), self.raw))
+        Self::new(self.s(), self.s().zero_where_less(test.raw, self.s().broadcast(limit), self.raw))
     }
 
     /// The sum of the lanes.
     #[inline(always)]
     pub fn sum(self) -> f32 {
-        self.s.sum(self.raw)
+        self.s().sum(self.raw)
     }
 
     /// A vector whose lane `i` is the sum of `rows[i]`. It takes 15 additions, where 16 separate sums take 64.
@@ -102,7 +111,7 @@ macro_rules! operators {
 
             #[inline(always)]
             fn $method(self, other: Self) -> Self {
-                Self::new(self.s, self.s.$method(self.raw, other.raw))
+                Self::new(self.s(), self.s().$method(self.raw, other.raw))
             }
         }
 
@@ -111,7 +120,7 @@ macro_rules! operators {
 
             #[inline(always)]
             fn $method(self, other: f32) -> Self {
-                self.$method(self.s.splat(other))
+                self.$method(self.s().splat(other))
             }
         }
 
@@ -120,7 +129,7 @@ macro_rules! operators {
 
             #[inline(always)]
             fn $method(self, other: Vector<S>) -> Vector<S> {
-                other.s.splat(self).$method(other)
+                other.s().splat(self).$method(other)
             }
         }
     )*};

@@ -1,31 +1,41 @@
 use nuggets_core::Result;
-use nuggets_simd::gemm::{Left, OuterProduct, Strips, multiply};
-use nuggets_simd::{Cpu, Grid, LANES, Rows, RowsMut, Simd, blocks};
+use nuggets_simd::gemm::{Form, OuterProduct, Piece, Product, Strips, TILE_ROWS};
+use nuggets_simd::{Cpu, LANES, Rows, RowsMut, Simd, blocks, trace};
 
 use crate::Linear;
 
-/// Rows that a thread converts to operands and multiplies at a time.
-const BAND_ROWS: usize = 48;
+const PHASE: &str = "linear layers";
+/// Rows that are summed first, which loses less to rounding than one long sum.
+const SUMMED_ROWS: usize = 48;
 
 #[derive(Default)]
 pub struct Cache {
     transposed: Strips,
     straight: Strips,
-    operands: Vec<Grid>,
-    products: Vec<OuterProduct>,
+    input: Strips,
+    product: Product,
+    outer_products: Vec<OuterProduct>,
 }
 
 pub fn forward<S: Simd>(s: S, cpu: &Cpu, layer: &mut Linear<Cpu>, input: Rows, output: RowsMut) -> Result<()> {
-    let Cache { transposed, operands, .. } = &mut layer.cache;
+    let (Cache { transposed, product, .. }, weight) = (&mut layer.cache, Rows::from(&layer.weight.value));
+    let cpu = &repaid(cpu, weight, input);
     if layer.stale {
-        let weight = Rows::from(&layer.weight.value);
         transposed.resize(s, weight.width(), blocks(weight.height()))?;
-        s.vectorized(
+        let (mut strips, mut rows) = (transposed.all_mut(), weight);
+        cpu.for_each(
+            s,
+            (0..blocks(weight.height()).div_ceil(4)).map(|_| (strips.take_strips(4), rows.take_rows(4 * LANES))),
             #[inline(always)]
-            || transposed.pack_transposed(s, 0, weight),
+            |(strips, rows)| {
+                let _phase = trace::mark(PHASE);
+                strips.pack_transposed(s, rows);
+            },
         );
     }
-    product(s, cpu, operands, input, transposed, layer.bias.as_ref().map(|bias| (&bias.value).into()), output)
+    product.reserve(s, cpu, [input.height(), input.width()], PHASE)?;
+    product.write(s, cpu, &input, transposed.all(), layer.bias.as_ref().map(|bias| (&bias.value).into()), output);
+    Ok(())
 }
 
 pub fn backward<S: Simd>(
@@ -36,103 +46,64 @@ pub fn backward<S: Simd>(
     output_gradient: Rows,
     input_gradient: Option<RowsMut>,
 ) -> Result<()> {
-    let Cache { straight, operands, products, .. } = &mut layer.cache;
-    let weight = Rows::from(&layer.weight.value);
+    let (cache, weight) = (&mut layer.cache, Rows::from(&layer.weight.value));
+    let cpu = &repaid(cpu, weight, input);
     if let Some(input_gradient) = input_gradient {
-        straight.resize(s, weight.height(), blocks(weight.width()))?;
-        s.vectorized(
-            #[inline(always)]
-            || {
-                straight.pack(
-                    s,
-                    #[inline(always)]
-                    |row, block| weight.load(s, row, block),
-                )
-            },
-        );
-        product(s, cpu, operands, output_gradient, straight, None, input_gradient)?;
+        pack(s, cpu, &mut cache.straight, weight)?;
+        cache.product.reserve(s, cpu, [input.height(), weight.height()], PHASE)?;
+        cache.product.write(s, cpu, &output_gradient, cache.straight.all(), None, input_gradient);
     }
 
-    let height = blocks(weight.height()).div_ceil(cpu.threads()) * LANES;
-    products.resize_with(cpu.threads(), OuterProduct::default);
-    products.iter_mut().try_for_each(|product| product.reserve(s, [height, weight.width()]))?;
-    let bands = RowsMut::from(&mut layer.weight.gradient).bands(height);
+    pack(s, cpu, &mut cache.input, input)?;
+    cache.outer_products.resize_with(cache.outer_products.len().max(cpu.threads()), OuterProduct::default);
+    cache.outer_products.iter_mut().try_for_each(|product| product.reserve(s, input.height()))?;
     cpu.for_each_with(
         s,
-        products,
-        bands,
+        &mut cache.outer_products,
+        Piece::cut((&mut layer.weight.gradient).into(), cpu.threads(), LANES),
         #[inline(always)]
-        |product, (top, mut band)| {
-            let upstream = output_gradient.columns(top..top + band.height());
-            band.clear();
-            product.add_to(
-                s,
-                &mut band,
-                input.height(),
-                #[inline(always)]
-                |row, block| upstream.load(s, row, block),
-                #[inline(always)]
-                |row, block| input.load(s, row, block),
-            );
+        |product, Piece { rows, blocks, out }| {
+            let _phase = trace::mark(PHASE);
+            product.write(s, out, &output_gradient.columns(rows), Form::Values, cache.input.all().strips(blocks));
         },
     );
 
-    if let Some(bias) = &mut layer.bias {
-        let mut gradient = RowsMut::from(&mut bias.gradient);
-        gradient.clear();
-        s.vectorized(
-            #[inline(always)]
-            || {
-                // Summing a band first loses less to rounding than one long sum.
-                for top in (0..input.height()).step_by(BAND_ROWS) {
-                    for block in 0..blocks(gradient.width()) {
-                        let mut sum = s.splat(0.0);
-                        for row in top..input.height().min(top + BAND_ROWS) {
-                            sum += output_gradient.load(s, row, block);
-                        }
-                        gradient.add(0, block, sum);
+    let Some(bias) = &mut layer.bias else { return Ok(()) };
+    cpu.for_each(
+        s,
+        Piece::cut((&mut bias.gradient).into(), cpu.threads(), 1),
+        #[inline(always)]
+        |Piece { blocks, mut out, .. }| {
+            let _phase = trace::mark(PHASE);
+            out.clear();
+            for top in (0..input.height()).step_by(SUMMED_ROWS) {
+                for (index, block) in blocks.clone().enumerate() {
+                    let mut sum = s.splat(0.0);
+                    for row in top..input.height().min(top + SUMMED_ROWS) {
+                        sum += output_gradient.load(s, row, block);
                     }
+                    out.add(0, index, sum);
                 }
-            },
-        );
-    }
+            }
+        },
+    );
     Ok(())
 }
 
-/// `output = left · right + bias`.
-fn product<S: Simd>(
-    s: S,
-    cpu: &Cpu,
-    operands: &mut Vec<Grid>,
-    left: Rows,
-    right: &Strips,
-    bias: Option<Rows>,
-    output: RowsMut,
-) -> Result<()> {
-    operands.resize_with(cpu.threads(), Grid::default);
-    operands.iter_mut().try_for_each(|grid| grid.resize_for_operands(s, BAND_ROWS, blocks(left.width())))?;
-    cpu.for_each_with(
+/// The threads that a product of these repays. Fewer rows than a tile has take as long as a tile.
+fn repaid(cpu: &Cpu, weight: Rows, input: Rows) -> Cpu {
+    cpu.for_work(weight.height().max(LANES) * weight.width() * input.height().max(TILE_ROWS))
+}
+
+fn pack<S: Simd>(s: S, cpu: &Cpu, strips: &mut Strips, source: Rows) -> Result<()> {
+    strips.resize(s, source.height(), blocks(source.width()))?;
+    cpu.for_each(
         s,
-        operands,
-        output.bands(BAND_ROWS),
+        strips.all_mut().parts(s),
         #[inline(always)]
-        |operands, (top, mut band)| {
-            for row in 0..band.height() {
-                operands.all_mut().store_operand_row(s, row, left.row(top + row));
-            }
-            let ahead = band.prefetcher();
-            multiply(
-                s,
-                Left::new(s, operands.rows(0..band.height()), 0),
-                right.all(s),
-                #[inline(always)]
-                |row, block| ahead.fetch(row, block),
-                #[inline(always)]
-                |row, block, [sum]| match &bias {
-                    Some(bias) => band.store(row, block, sum + bias.load(s, 0, block)),
-                    None => band.store(row, block, sum),
-                },
-            );
+        |(first, part)| {
+            let _phase = trace::mark(PHASE);
+            part.pack(s, &source, first, Form::Values);
         },
     );
     Ok(())

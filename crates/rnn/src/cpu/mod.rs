@@ -1,32 +1,40 @@
 //! LSTM and GRU on SIMD.
 //!
-//! Sequences are independent, so a batch is dealt into groups, and a thread takes one direction of one group, a
-//! *shard*, from its first step to its last: no step waits for another thread. Within a group the sequences are sorted
-//! by length and the rows are stored step by step, so each step is one matrix product on a shrinking block of rows,
-//! with the gate maths as its epilogue. Everything that is not recurrent (input projections, input and weight
-//! gradients) is a large product outside the step loop.
+//! Sequences are independent, so a thread takes one direction of one group of them, a *shard*, from its first step to
+//! its last; [`Split`] says when it gets help. Within a group the sequences are sorted by length and the rows are
+//! stored step by step, so each step is one matrix product on a shrinking block of rows, with the gate maths as its
+//! epilogue. Everything that is not recurrent (input projections, input and weight gradients) is a large product
+//! outside the step loop.
+//!
+//! The tape holds no gates and no states. Each gate's gradient is that of `h` or `c` times a *slope* which the forward
+//! pass already knows, so that pass stores the slopes, and the backward pass multiplies them in place.
 
 mod backward;
 mod forward;
+mod gradients;
 mod packed;
+mod plan;
+mod projection;
 mod shard;
-mod weight_gradients;
+mod split;
 
-use nuggets_core::{Matrix, Result};
-use nuggets_simd::gemm::OuterProduct;
-use nuggets_simd::{Cpu, RowsMut, Simd, blocks, dispatch, trace};
+use nuggets_core::{Device, Matrix, Result};
+use nuggets_simd::{Cpu, Grid, Hand, LANES, RowsMut, Simd, dispatch};
 
-use crate::plan::Plan;
 use crate::{Cell, Input, InputGradient, Layer, Output, OutputGradient, Pass, Recurrent, State};
 use packed::Packed;
-use shard::{Job, Shard};
+use plan::Plan;
+use projection::Distinct;
+use shard::{Job, Schedule, Shard};
+pub use split::Split;
 
 #[derive(Default)]
 pub struct Workspace {
     plan: Plan,
     /// Every direction of the first group, then of the next.
     shards: Vec<Shard>,
-    products: Vec<OuterProduct>,
+    distinct: Distinct,
+    gradients: gradients::Scratch,
 }
 
 impl Recurrent for Cpu {
@@ -38,7 +46,10 @@ impl Recurrent for Cpu {
     }
 
     fn forward(&self, layer: &mut Layer<Self>, input: Input<Self>, output: Output<Self>, pass: Pass) -> Result<()> {
-        dispatch!(self, s => forward(s, self, layer, input, output, pass))
+        dispatch!(self, s => {
+            let cpu = split::repaid(s, self, layer.config, input.batch);
+            cpu.enter(|| forward(s, &cpu, layer, input, output, pass))
+        })
     }
 
     fn backward(
@@ -48,7 +59,10 @@ impl Recurrent for Cpu {
         upstream: OutputGradient<Self>,
         gradient: InputGradient<Self>,
     ) -> Result<()> {
-        dispatch!(self, s => backward(s, self, layer, input, upstream, gradient))
+        dispatch!(self, s => {
+            let cpu = split::repaid(s, self, layer.config, input.batch);
+            cpu.enter(|| backward(s, &cpu, layer, input, upstream, gradient))
+        })
     }
 }
 
@@ -60,34 +74,25 @@ fn forward<S: Simd>(
     output: Output<Cpu>,
     pass: Pass,
 ) -> Result<()> {
-    let Layer { config, packed, workspace: Workspace { plan, shards, .. }, .. } = layer;
-    plan.draw(input.batch, config.directions.count(), cpu.threads());
-    let jobs = Job::all(config, plan, packed, input.initial.is_some());
-    shards.resize_with(shards.len().max(jobs.len()), Shard::default);
-    jobs.clone().zip(&mut *shards).try_for_each(|(job, shard)| shard.reserve(s, job, pass))?;
-    cpu.for_each(
-        s,
-        jobs.clone().zip(&mut *shards),
-        #[inline(always)]
-        |(job, shard)| shard.forward(s, job, input, pass),
-    );
+    let Layer { config, packed, workspace: Workspace { plan, shards, distinct, .. }, .. } = layer;
+    let (config, directions) = (*config, config.directions.count());
+    let split = Split::new(s, cpu.threads(), config, input.batch.sequences());
+    plan.draw(input.batch, split.groups);
+    let schedule = Schedule::new(cpu, config, split, plan, &packed[..directions], &input, pass);
+    let distinct = distinct.project(s, cpu, &schedule, input)?;
+    shards.resize_with(shards.len().max(schedule.jobs().len()), Shard::default);
+    schedule.jobs().zip(&mut *shards).try_for_each(|(job, shard)| shard.reserve(s, job))?;
 
-    let _phase = trace::mark("gathering results");
-    cpu.for_each_row(
+    let hands = Hand::deal(output.tokens.into(), plan.owners(), split.groups as u32)
+        .flat_map(|mut hand| (0..directions).map(move |_| hand.take_columns(config.hidden)));
+    cpu.at_most(split.at_once).for_each(
         s,
-        output.tokens.into(),
+        schedule.jobs().zip(&mut *shards).zip(hands),
         #[inline(always)]
-        |token, row| {
-            for (part, (shard, row)) in row.chunks_mut(config.hidden).zip(plan.homes(token, config.directions)) {
-                let first = plan.groups()[shard / config.directions.count()].sequences.len();
-                part.copy_from_slice(&shards[shard].hidden.all().row(first + row)[..config.hidden]);
-            }
-        },
+        |((job, shard), output)| shard.forward(s, job, input, distinct, output),
     );
     if let Some([last]) = output.last {
-        for (job, shard) in jobs.zip(&*shards) {
-            write_state(job, last, [&shard.hidden, &shard.cell], |slot| job.group.last_state(slot));
-        }
+        schedule.jobs().zip(&*shards).for_each(|(job, shard)| write_state(job, last, [&shard.hidden, &shard.cell]));
     }
     Ok(())
 }
@@ -100,52 +105,37 @@ fn backward<S: Simd>(
     upstream: OutputGradient<Cpu>,
     gradient: InputGradient<Cpu>,
 ) -> Result<()> {
-    let Layer { config, weights, packed, workspace: Workspace { plan, shards, products } } = layer;
-    let jobs = Job::all(config, plan, packed, input.initial.is_some());
+    let Layer { config, weights, packed, workspace: Workspace { plan, shards, gradients, .. } } = layer;
+    let split = Split::new(s, cpu.threads(), *config, input.batch.sequences());
+    plan.find_homes();
+    let schedule = Schedule::new(cpu, *config, split, plan, &packed[..weights.len()], &input, Pass::Train);
     let wants_initial = gradient.initial.is_some();
-    cpu.for_each(
+    cpu.at_most(split.at_once).for_each(
         s,
-        jobs.clone().zip(&mut *shards),
+        schedule.jobs().zip(&mut *shards),
         #[inline(always)]
-        |(job, shard)| {
-            shard.backward(s, job, &upstream, wants_initial);
-        },
+        |(job, shard)| shard.backward(s, job, &upstream, wants_initial),
     );
 
-    let done = jobs.zip(&*shards);
-    weight_gradients::matrices(s, cpu, *config, weights, done.clone(), products)?;
-    weight_gradients::biases(s, weights, done.clone());
-    let _phase = trace::mark("gathering results");
-    cpu.for_each_row(
-        s,
-        gradient.tokens.into(),
-        #[inline(always)]
-        |token, total| {
-            total.fill(0.0);
-            for (shard, row) in plan.homes(token, config.directions) {
-                total
-                    .iter_mut()
-                    .zip(shards[shard].input_gradient.all().row(row))
-                    .for_each(|(total, part)| *total += part);
-            }
-        },
-    );
+    gradients::tokens(s, cpu, &schedule, shards, gradient.tokens.into());
+    gradients.matrices(s, cpu, &schedule, shards, input.tokens.into(), weights)?;
+    gradients::biases(&schedule, shards, weights);
     if let Some(bias) = gradient.sequence_bias {
-        done.clone().for_each(|(job, shard)| write_sequence_bias(job, shard, bias));
+        schedule.jobs().zip(&*shards).for_each(|(job, shard)| write_sequence_bias(job, shard, bias));
     }
     if let Some([initial]) = gradient.initial {
-        done.for_each(|(job, shard)| write_state(job, initial, [&shard.edge, &shard.carry], |slot| slot));
+        schedule.jobs().zip(&*shards).for_each(|(job, shard)| write_state(job, initial, [&shard.hidden, &shard.cell]));
     }
     Ok(())
 }
 
 /// Copies a shard's part of a state out of its grids for `h` and `c`.
-fn write_state(job: Job, state: &mut State<Cpu>, grids: [&nuggets_simd::Grid; 2], row_of: impl Fn(usize) -> usize) {
+fn write_state(job: Job, state: &mut State<Cpu>, grids: [&Grid; 2]) {
     let parts = if job.config.cell == Cell::Lstm { 2 } else { 1 };
     for (matrix, grid) in [&mut state.hidden, &mut state.cell].into_iter().zip(grids).take(parts) {
         let mut target = RowsMut::from(matrix).columns(job.columns());
         for (slot, sequence) in job.group.sequences.iter().enumerate() {
-            target.row_mut(sequence.index).copy_from_slice(&grid.all().row(row_of(slot))[..job.config.hidden]);
+            target.row_mut(sequence.index).copy_from_slice(&grid.all().row(slot)[..job.config.hidden]);
         }
     }
 }
@@ -154,7 +144,7 @@ fn write_sequence_bias(job: Job, shard: &Shard, gradient: &mut Matrix<Cpu>) {
     let (hidden, sums) = (job.config.hidden, shard.gate_sums.all());
     let mut target = RowsMut::from(gradient).columns(job.gate_columns());
     for (slot, sequence) in job.group.sequences.iter().enumerate() {
-        let sections = sums.row(slot).chunks(blocks(hidden) * nuggets_simd::LANES).skip(job.sections().first_input);
+        let sections = sums.row(slot).chunks(job.width * LANES).skip(job.order.first_input);
         for (gate, section) in target.row_mut(sequence.index).chunks_mut(hidden).zip(sections) {
             gate.copy_from_slice(&section[..hidden]);
         }

@@ -1,62 +1,95 @@
-//! One direction of one group: its work, and the memory that only its thread touches.
+//! One direction of one group: its work, and the memory that only its team touches.
 
-use std::ops::Range;
+use std::ops::{Deref, Range};
 
 use nuggets_core::{Matrix, Result};
 use nuggets_simd::{Cpu, Grid, Rows, RowsMut, Simd, blocks};
 
+use super::Split;
 use super::packed::Packed;
-use crate::plan::{Group, Plan};
-use crate::{Cell, Config, Pass};
+use super::plan::{Group, Plan};
+use super::projection::Chunk;
+use crate::{Cell, Config, Input, Pass};
 
-/// Rows whose inputs are projected together, just before the steps that need them, so that they are still in cache.
-pub const CHUNK_ROWS: usize = 384;
-
-#[derive(Clone, Copy)]
-pub struct Job<'a> {
-    pub config: &'a Config,
-    pub group: &'a Group,
-    pub direction: usize,
-    pub packed: &'a Packed,
+/// What all shards of a pass have in common.
+pub struct Schedule<'a> {
+    pub config: Config,
+    /// Blocks of units in a gate.
+    pub width: usize,
+    pub order: GateOrder,
+    pub split: Split,
+    /// The threads that one shard may use.
+    pub team: Cpu,
+    pub plan: &'a Plan,
+    /// For each direction.
+    pub packed: &'a [Packed],
     /// Without one, the first step's state is zero, and every product with it is skipped.
     pub has_initial: bool,
+    pub keeps_tape: bool,
 }
 
-impl<'a> Job<'a> {
-    pub fn all(
-        config: &'a Config,
+impl<'a> Schedule<'a> {
+    pub fn new(
+        cpu: &Cpu,
+        config: Config,
+        split: Split,
         plan: &'a Plan,
         packed: &'a [Packed],
-        has_initial: bool,
-    ) -> impl ExactSizeIterator<Item = Self> + Clone + Send + Sync {
-        let directions = config.directions.count();
-        (0..plan.groups().len() * directions).map(move |index| {
-            let direction = index % directions;
-            Self {
-                config,
-                group: &plan.groups()[index / directions],
-                direction,
-                packed: &packed[direction],
-                has_initial,
-            }
+        input: &Input<Cpu>,
+        pass: Pass,
+    ) -> Self {
+        let (width, order, team) = (blocks(config.hidden), GateOrder::of(config.cell), cpu.at_most(split.team));
+        let (has_initial, keeps_tape) = (input.initial.is_some(), pass == Pass::Train);
+        Self { config, width, order, split, team, plan, packed, has_initial, keeps_tape }
+    }
+
+    /// In the order of the shards.
+    pub fn jobs(&self) -> impl ExactSizeIterator<Item = Job<'_>> + Send {
+        let (groups, directions) = (self.plan.groups(), self.packed.len());
+        (0..groups.len() * directions).map(move |index| {
+            let (group, direction) = (&groups[index / directions], index % directions);
+            let tokens = &group.tokens[usize::from(self.config.directions.is_reversed(direction))];
+            Job { schedule: self, group, direction, tokens }
         })
     }
 
-    /// Blocks of units in a gate.
+    /// The index of a group's shard in one direction.
     #[inline(always)]
-    pub fn width(&self) -> usize {
-        blocks(self.config.hidden)
+    pub fn shard(&self, group: usize, direction: usize) -> usize {
+        group * self.packed.len() + direction
     }
+}
+
+/// The work of one shard.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    schedule: &'a Schedule<'a>,
+    pub group: &'a Group,
+    pub direction: usize,
+    /// The token that each row reads.
+    pub tokens: &'a [usize],
+}
+
+impl<'a> Deref for Job<'a> {
+    type Target = Schedule<'a>;
 
     #[inline(always)]
-    pub fn sections(&self) -> Sections {
-        Sections::of(self.config.cell)
+    fn deref(&self) -> &Schedule<'a> {
+        self.schedule
+    }
+}
+
+impl<'a> Job<'a> {
+    #[inline(always)]
+    pub fn weights(&self) -> &'a Packed {
+        &self.schedule.packed[self.direction]
     }
 
-    /// The token that a row reads.
+    /// The blocks of units that each thread of the team takes in a step of so many rows.
     #[inline(always)]
-    pub fn token(&self, row: usize) -> usize {
-        self.group.rows[row].token[usize::from(self.config.directions.is_reversed(self.direction))]
+    pub fn shares(&self, rows: usize) -> impl ExactSizeIterator<Item = Range<usize>> + Send + use<> {
+        let (each, width) = (self.split.blocks_each(rows), self.width);
+        (0..width).step_by(each).map(move |first| first..width.min(first + each))
     }
 
     /// This direction's columns of the output and of states.
@@ -81,79 +114,70 @@ impl<'a> Job<'a> {
     }
 }
 
-/// How a row of gate gradients divides into sections, each a gate wide.
+/// How a row of the tape divides into sections, each a gate wide.
 ///
 /// A GRU's `n` gate has one gradient towards the input and another, scaled by the reset gate, towards the state. The
 /// order `r·dn, dr, dz, dn` gives both products three sections in a row, with no copy.
 #[derive(Clone, Copy)]
-pub struct Sections {
-    pub count: usize,
+pub struct GateOrder {
+    pub sections: usize,
     /// Towards the input, the gates are in their usual order from this section on.
     pub first_input: usize,
     /// The section of each gate towards the state.
     pub hidden: [usize; 4],
 }
 
-impl Sections {
-    #[inline(always)]
+impl GateOrder {
     pub fn of(cell: Cell) -> Self {
         match cell {
-            Cell::Gru => Self { count: 4, first_input: 1, hidden: [1, 2, 0, 3] },
-            Cell::Lstm | Cell::GruResetBefore => Self { count: cell.gates(), first_input: 0, hidden: [0, 1, 2, 3] },
+            Cell::Gru => Self { sections: 4, first_input: 1, hidden: [1, 2, 0, 3] },
+            Cell::Lstm | Cell::GruResetBefore => Self { sections: cell.gates(), first_input: 0, hidden: [0, 1, 2, 3] },
         }
     }
 }
 
-/// Grids have a row for each row of the group, for each slot, or for both (see [`Group::states_after`]).
+/// Factors that the tape keeps in f32, for a cell: `∂h/∂c` and `f`; `z`; or `z` and `r`.
+pub fn factors(cell: Cell) -> usize {
+    if cell == Cell::Gru { 1 } else { 2 }
+}
+
 #[derive(Default)]
 pub struct Shard {
-    /// Operands, by row.
-    pub input: Grid,
+    pub chunk: Chunk,
     /// By slot: the layer's bias plus the sequence's.
     pub bias: Grid,
-    /// By row: first `W x + b`, then the gates' values. A GRU adds `Uₙ h + b'ₙ` as a fourth. Inference holds one chunk.
-    pub gates: Grid,
-    /// States.
+    /// By slot: `h`. Going backward, the gradient of the last `h` on the way in, and of the initial one on the way out.
     pub hidden: Grid,
-    pub hidden_operands: Grid,
+    /// By slot: `c`. Going backward, the gradient that reaches the step before without a product, through `c` or a
+    /// GRU's update gate.
     pub cell: Grid,
-    /// Operands, by row: `r h`, where the reset gate comes before the product.
+    /// `h` as operands: for a tape its history (see [`Group::states_after`]), otherwise two steps' worth.
+    pub hidden_operands: Grid,
+
+    // The tape, by row. Inference keeps only what a step needs of it, by slot.
+    /// Operands, in the [`GateOrder`]: the gates' slopes, which the backward pass turns into their gradients.
+    pub slopes: Grid,
+    /// See [`factors`]. Rounding errors in these would add up from step to step.
+    pub factors: Grid,
+    /// Operands: `r h`, where the reset gate comes before the product.
     pub reset_hidden: Grid,
 
-    /// Operands, by row, in [`Sections`].
-    pub gate_gradients: Grid,
-    /// Operands, by slot: the current step's `dn`, where the reset gate comes before the product.
-    pub new_gate_gradient: Grid,
-    /// By slot: `gate_gradients` summed over the sequence.
+    /// By slot: the gates' gradients, summed over the sequence. A last row sums the others.
     pub gate_sums: Grid,
-    /// By row.
-    pub input_gradient: Grid,
-    /// By slot: the gradient of the last `h` on the way in, and of the initial `h` on the way out.
-    pub edge: Grid,
-    /// By slot: the gradient that reaches the step before without a product, through `c` or a GRU's update gate.
-    pub carry: Grid,
 }
 
 impl Shard {
-    pub fn reserve<S: Simd>(&mut self, s: S, job: Job, pass: Pass) -> Result<()> {
-        let (cell, width, sections) = (job.config.cell, job.width(), job.sections().count);
-        let (slots, rows) = (job.group.sequences.len(), job.group.rows.len());
-        let only_for = |wanted: Cell| if cell == wanted { width } else { 0 };
-        self.input.resize_for_operands(s, rows, blocks(job.config.input))?;
+    pub fn reserve<S: Simd>(&mut self, s: S, job: Job) -> Result<()> {
+        let (cell, width, slots) = (job.config.cell, job.width, job.group.sequences.len());
+        let rows = if job.keeps_tape { job.tokens.len() } else { slots };
+        self.chunk.reserve(s, job)?;
         self.bias.resize(slots, cell.gates() * width)?;
-        self.gates.resize(if pass == Pass::Train { rows } else { rows.min(CHUNK_ROWS + slots) }, sections * width)?;
-        self.hidden.resize(slots + rows, width)?;
+        self.hidden.resize(slots, width)?;
+        self.cell.resize(slots, width)?;
         self.hidden_operands.resize_for_operands(s, slots + rows, width)?;
-        self.cell.resize(slots + rows, only_for(Cell::Lstm))?;
-        self.reset_hidden.resize_for_operands(s, rows, only_for(Cell::GruResetBefore))?;
-        if pass == Pass::Train {
-            self.gate_gradients.resize_for_operands(s, rows, sections * width)?;
-            self.new_gate_gradient.resize_for_operands(s, slots, only_for(Cell::GruResetBefore))?;
-            self.gate_sums.resize(slots, sections * width)?;
-            self.input_gradient.resize(rows, blocks(job.config.input))?;
-            self.edge.resize(slots, width)?;
-            self.carry.resize(slots, width)?;
-        }
-        Ok(())
+        self.slopes.resize_for_operands(s, rows, job.order.sections * width)?;
+        self.factors.resize(rows, factors(cell) * width)?;
+        self.reset_hidden.resize_for_operands(s, rows, if cell == Cell::GruResetBefore { width } else { 0 })?;
+        self.gate_sums.resize(if job.keeps_tape { slots + 1 } else { 0 }, job.order.sections * width)
     }
 }

@@ -7,97 +7,86 @@
 //! read in place, a word at a time. The micro-kernel holds six rows by up to four strips in registers: 24 multiplies
 //! for 10 loads. The strips of a tile need not be neighbours, so a recurrent cell asks for the same 16 units of each
 //! of its gates, and finishes them while the sums are still at hand.
+//!
+//! Every sum runs from the first word to the last, so no tiling changes a bit of the result.
 
 mod outer;
+mod pieces;
+mod product;
+mod source;
 mod strips;
+mod sums;
 mod tile;
 
 use std::ops::Range;
 
 pub use outer::OuterProduct;
-pub use strips::Strips;
+pub use pieces::Piece;
+pub use product::Product;
+pub use source::{Form, Source, gathered};
+pub use strips::{Right, Strips, StripsMut};
+pub use sums::Sums;
+pub use tile::TILE_ROWS;
 
-use crate::{Rows, Simd, Vector};
-use tile::{TILE_ROWS, TILE_STRIPS, Tile};
+use crate::Simd;
+use tile::{Operands, TILE_STRIPS, Tile, WIDE_ROWS, WIDE_STRIPS};
 
 /// Left rows that meet every strip before the next rows start, so that they stay in the L2 cache.
 const BAND_ROWS: usize = 24 * TILE_ROWS;
+/// Words that a band sums at a time, so that this much of a tile's strips stays in the cache from tile to tile.
+const STRETCH_WORDS: usize = 400;
+/// A right operand of up to this many vectors stays in the cache anyway, so rows are finished in their own order.
+const SMALL_RIGHT: usize = 1024;
 
-/// The left operand of a product.
-#[derive(Clone, Copy)]
-pub struct Left<'a> {
-    words: &'a [f32],
-    rows: usize,
-    row_stride: usize,
-    word_stride: usize,
-}
-
-impl<'a> Left<'a> {
-    /// Rows of operands, from the one at index `first` on.
-    #[inline(always)]
-    pub fn new<S: Simd>(_: S, operands: Rows<'a>, first: usize) -> Self {
-        let words = operands.columns(first / S::PER_WORD..operands.width()).values;
-        Self { words, rows: operands.height(), row_stride: operands.stride, word_stride: 1 }
-    }
-}
-
-/// The right operand of a product: `GATES` runs of strips, side by side.
-#[derive(Clone, Copy)]
-pub struct Right<'a> {
-    words: &'a [f32],
-    /// Words to sum over.
-    depth: usize,
-    strip_stride: usize,
-    strips: usize,
-    last_first: bool,
-}
-
-impl Right<'_> {
-    /// For use number `turn` of the same matrix, which is read from alternate ends. The part read last is still in the
-    /// cache; in a fixed order, a matrix a little larger than the cache would miss it every time.
-    #[inline(always)]
-    #[must_use]
-    pub fn on_turn(self, turn: usize) -> Self {
-        Self { last_first: turn % 2 == 1, ..self }
-    }
-}
-
-/// Multiplies `left` by `right`, whose strips are `GATES` equal runs, and hands each row of each block to `finish`.
+/// Multiplies `left` by `right`, whose strips are `GATES` equal runs, and hands each tile of sums to `finish`.
 ///
-/// `finish(row, block, sums)` gets that block's sums in every run. `prefetch(row, block)` is called a tile's worth of
-/// work earlier, for what `finish` will touch. Both must be `#[inline(always)]`.
+/// `prefetch(rows, blocks)` is called before the tile is computed, for what `finish` will touch. Both must be
+/// `#[inline(always)]`.
 #[inline(always)]
-pub fn multiply<S: Simd, const GATES: usize>(
+pub fn multiply<S: Simd, L: Source, const GATES: usize>(
     s: S,
-    left: Left,
+    left: &L,
     right: Right,
-    prefetch: impl Fn(usize, usize),
-    mut finish: impl FnMut(usize, usize, [Vector<S>; GATES]),
+    mut prefetch: impl FnMut(Range<usize>, Range<usize>),
+    mut finish: impl FnMut(Sums<S, GATES>),
 ) {
-    let blocks = right.strips / GATES;
-    let mut tile = Tile::new();
-    for band in even_parts(0..left.rows, BAND_ROWS) {
-        for panel in even_parts(0..blocks, TILE_STRIPS / GATES) {
+    let (height, depth, blocks) = (left.height(), right.depth(), right.blocks::<GATES>());
+    let band_rows = if depth * blocks * GATES <= SMALL_RIGHT { TILE_ROWS } else { BAND_ROWS };
+    let panel_strips = if height <= WIDE_ROWS { WIDE_STRIPS } else { TILE_STRIPS };
+    let stretches = if height.min(band_rows) > TILE_ROWS { depth.div_ceil(STRETCH_WORDS).max(1) } else { 1 };
+    // Unfinished sums wait here between stretches.
+    let (mut one, mut many);
+    let tiles: &mut [Tile] = if stretches == 1 {
+        one = [Tile::ZERO];
+        &mut one
+    } else {
+        many = [Tile::ZERO; BAND_ROWS / TILE_ROWS];
+        &mut many
+    };
+
+    for band in even_parts(0..height, height.div_ceil(band_rows)) {
+        for panel in even_parts(0..blocks, blocks.div_ceil(panel_strips / GATES)) {
             let panel = if right.last_first { blocks - panel.end..blocks - panel.start } else { panel };
-            let mut strips = [0; TILE_STRIPS];
-            let strips = &mut strips[..panel.len() * GATES];
-            for (index, strip) in strips.iter_mut().enumerate() {
-                *strip = index % GATES * blocks + panel.start + index / GATES;
-            }
-            for rows in even_parts(band.clone(), TILE_ROWS) {
-                for row in rows.clone() {
-                    for block in panel.clone() {
-                        prefetch(row, block);
+            for words in even_parts(0..depth, stretches) {
+                let (is_first, is_last) = (words.start == 0, words.end == depth);
+                let mut operands = Operands::new(words, L::WORD_STRIDE);
+                for block in panel.clone() {
+                    for gate in 0..GATES {
+                        operands.push_strip(right.strip::<GATES>(gate, block));
                     }
                 }
-                tile.compute(s, &left, rows.clone(), &right, strips);
-                for row in rows.clone() {
-                    for block in panel.clone() {
-                        let mut sums = [s.splat(0.0); GATES];
-                        for (gate, sum) in sums.iter_mut().enumerate() {
-                            *sum = s.load(&tile.0[row - rows.start][(block - panel.start) * GATES + gate]);
-                        }
-                        finish(row, block, sums);
+                for (index, rows) in even_parts(band.clone(), band.len().div_ceil(TILE_ROWS)).enumerate() {
+                    let tile = &mut tiles[if stretches == 1 { 0 } else { index }];
+                    operands.clear_rows();
+                    for row in rows.clone() {
+                        operands.push_row(left.row(row));
+                    }
+                    if is_last {
+                        prefetch(rows.clone(), panel.clone());
+                    }
+                    tile.compute(s, &operands, is_first);
+                    if is_last {
+                        finish(Sums::new(s, rows, panel.clone(), &mut tile.0));
                     }
                 }
             }
@@ -105,11 +94,10 @@ pub fn multiply<S: Simd, const GATES: usize>(
     }
 }
 
-/// The fewest parts of at most `limit`, as equal as can be: a remainder of one would waste most of a tile.
+/// So many parts, as equal as can be: a remainder of one would waste most of a tile.
 #[inline(always)]
-fn even_parts(mut whole: Range<usize>, limit: usize) -> impl Iterator<Item = Range<usize>> {
-    let parts = whole.len().div_ceil(limit);
-    let (size, larger) = (whole.len() / parts.max(1), whole.len() % parts.max(1));
+fn even_parts(mut whole: Range<usize>, parts: usize) -> impl Iterator<Item = Range<usize>> {
+    let (size, larger) = if parts <= 1 { (whole.len(), 0) } else { (whole.len() / parts, whole.len() % parts) };
     (0..parts).map(move |part| {
         let start = whole.start;
         whole.start += size + usize::from(part < larger);

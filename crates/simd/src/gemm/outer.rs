@@ -2,69 +2,68 @@
 
 use nuggets_core::Result;
 
-use super::{Strips, multiply};
-use crate::{LANES, RowsMut, Simd, Vector, blocks};
+use super::{Form, Piece, Right, Source, Strips, TILE_ROWS, TILE_STRIPS, multiply};
+use crate::{LANES, Rows, RowsMut, Simd, blocks};
 
-/// Words of tokens that are packed at a time, so that both operands stay in the L2 cache.
+/// Words of tokens that are packed at a time, so that they stay in the L2 cache.
 const CHUNK_WORDS: usize = 320;
 
-/// Scratch space for sums of outer products, `out += Σ left(token)ᵀ right(token)`.
+/// Scratch space for sums of outer products, `out = Σ left(token)ᵀ right(token)`.
 #[derive(Default)]
-pub struct OuterProduct {
-    left: Strips,
-    right: Strips,
-}
+pub struct OuterProduct(Strips);
 
 impl OuterProduct {
-    /// Makes room for results of up to this shape.
-    pub fn reserve<S: Simd>(&mut self, s: S, [rows, columns]: [usize; 2]) -> Result<()> {
-        self.left.resize(s, CHUNK_WORDS * S::PER_WORD, blocks(rows))?;
-        self.right.resize(s, CHUNK_WORDS * S::PER_WORD, blocks(columns))
+    /// Makes room for a [`Piece`] of a sum over so many tokens.
+    pub fn reserve<S: Simd>(&mut self, s: S, tokens: usize) -> Result<()> {
+        self.0.resize(s, tokens.min(CHUNK_WORDS * S::PER_WORD), blocks(Piece::MAX_ROWS))
     }
 
-    /// Adds the outer products of `tokens` pairs of rows to `out`, in the order of the tokens.
-    ///
-    /// `left(token, block)` spans the rows of `out` and `right(token, block)` its columns. Both must be
-    /// `#[inline(always)]`.
+    /// Overwrites `out` with the sum, in the order of the tokens. A row of `left` spans the rows of `out`.
     #[inline(always)]
-    pub fn add_to<S: Simd>(
-        &mut self,
-        s: S,
-        out: &mut RowsMut,
-        tokens: usize,
-        left: impl Fn(usize, usize) -> Vector<S>,
-        right: impl Fn(usize, usize) -> Vector<S>,
-    ) {
-        let (height, width, chunk) = (blocks(out.height()), blocks(out.width()), CHUNK_WORDS * S::PER_WORD);
-        let ahead = out.prefetcher();
-        for first in (0..tokens).step_by(chunk) {
-            let depth = chunk.min(tokens - first);
-            self.left.pack_part(
+    pub fn write<S: Simd>(&mut self, s: S, mut out: RowsMut, left: &impl Source, form: Form, right: Right) {
+        let (tokens, target) = (left.height(), out.prefetcher());
+        let chunks = tokens.div_ceil(CHUNK_WORDS * S::PER_WORD).max(1);
+        let chunk = tokens.div_ceil(chunks).next_multiple_of(S::PER_WORD);
+        for index in 0..chunks {
+            let rows = index * chunk..tokens.min((index + 1) * chunk);
+            self.0.all_mut().take_strips(blocks(out.height())).take_rows(s, rows.len()).pack(s, left, rows.start, form);
+            let (mut next_token, tiles) =
+                (rows.end, out.height().div_ceil(TILE_ROWS) * blocks(out.width()).div_ceil(TILE_STRIPS));
+            let tokens_a_tile = chunk.div_ceil(tiles.max(1));
+            multiply(
                 s,
-                0..depth,
-                height,
+                &Transposed { strips: self.0.all().strips, columns: out.height() },
+                right.rows(s, rows),
                 #[inline(always)]
-                |token, block| left(first + token, block),
-            );
-            self.right.pack_part(
-                s,
-                0..depth,
-                width,
+                |rows, blocks| {
+                    target.fetch_tile(rows, blocks);
+                    // The next chunk comes from main memory while this one is multiplied.
+                    (next_token..tokens.min(next_token + tokens_a_tile)).for_each(|token| left.fetch(token));
+                    next_token += tokens_a_tile;
+                },
                 #[inline(always)]
-                |token, block| right(first + token, block),
+                |sums| sums.write(&mut out, index > 0),
             );
-            for strip in 0..height {
-                let top = strip * LANES;
-                multiply(
-                    s,
-                    self.left.transposed(strip, LANES.min(out.height() - top)),
-                    self.right.part(s, 0..depth, 0..width),
-                    #[inline(always)]
-                    |row, block| ahead.fetch(top + row, block),
-                    #[inline(always)]
-                    |row, block, [sum]| out.add(top + row, block, sum),
-                );
-            }
         }
+    }
+}
+
+/// The first columns of some strips, as the rows of a left operand.
+struct Transposed<'a> {
+    strips: Rows<'a>,
+    columns: usize,
+}
+
+impl Source for Transposed<'_> {
+    const WORD_STRIDE: usize = LANES;
+
+    #[inline(always)]
+    fn height(&self) -> usize {
+        self.columns
+    }
+
+    #[inline(always)]
+    fn row(&self, column: usize) -> &[f32] {
+        self.strips.row(column / LANES).get(column % LANES..).unwrap_or_default()
     }
 }

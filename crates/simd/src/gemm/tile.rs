@@ -2,41 +2,78 @@
 
 use std::ops::Range;
 
-use super::{Left, Right};
 use crate::{LANES, Simd};
 
-pub(super) const TILE_ROWS: usize = 6;
+/// The rows that the micro-kernel multiplies at once.
+pub const TILE_ROWS: usize = 6;
 pub(super) const TILE_STRIPS: usize = 4;
+/// So few rows take more strips, since each sum must wait some cycles for its last multiply.
+pub(super) const WIDE_ROWS: usize = 2;
+pub(super) const WIDE_STRIPS: usize = 8;
 
-/// The sums of one tile, on their way from the registers to the epilogue.
-#[repr(align(64))]
-pub(super) struct Tile(pub [[[f32; LANES]; TILE_STRIPS]; TILE_ROWS]);
+/// The rows and strips of one tile, each checked to reach over `words`.
+pub(super) struct Operands<'a> {
+    words: Range<usize>,
+    word_stride: usize,
+    rows: [&'a [f32]; TILE_ROWS],
+    strips: [&'a [f32]; WIDE_STRIPS],
+    height: usize,
+    width: usize,
+}
 
-impl Tile {
+impl<'a> Operands<'a> {
     #[inline(always)]
-    pub fn new() -> Self {
-        Self([[[0.0; LANES]; TILE_STRIPS]; TILE_ROWS])
+    pub fn new(words: Range<usize>, word_stride: usize) -> Self {
+        Self { words, word_stride, rows: [&[]; TILE_ROWS], strips: [&[]; WIDE_STRIPS], height: 0, width: 0 }
     }
 
-    /// Multiplies some rows by some strips. It is a function of its own so that no epilogue competes for registers.
+    #[inline(always)]
+    pub fn push_strip(&mut self, strip: &'a [f32]) {
+        assert!(self.words.end <= strip.len() / LANES);
+        self.strips[self.width] = strip;
+        self.width += 1;
+    }
+
+    #[inline(always)]
+    pub fn push_row(&mut self, row: &'a [f32]) {
+        assert!(self.words.end <= row.len().div_ceil(self.word_stride));
+        self.rows[self.height] = row;
+        self.height += 1;
+    }
+
+    #[inline(always)]
+    pub fn clear_rows(&mut self) {
+        self.height = 0;
+    }
+}
+
+/// The sums of one tile, row after row, on their way from the registers to the epilogue.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub(super) struct Tile(pub [[f32; LANES]; TILE_ROWS * TILE_STRIPS]);
+
+impl Tile {
+    pub const ZERO: Self = Self([[0.0; LANES]; TILE_ROWS * TILE_STRIPS]);
+
+    /// Adds the products to the sums, or starts them `afresh`. It is a function of its own so that no epilogue competes
+    /// for registers.
     #[inline(never)]
-    pub fn compute<S: Simd>(&mut self, s: S, left: &Left, rows: Range<usize>, right: &Right, strips: &[usize]) {
-        macro_rules! by_height {
-            ($width:literal, $column:expr, $strips:expr) => {
-                by_height!($width, $column, $strips; 1 2 3 4 5 6)
-            };
-            ($width:literal, $column:expr, $strips:expr; $($height:literal)*) => {
-                match rows.len() {
-                    $($height => self.product::<S, $height, $width>(s, left, rows.start, right, $strips, $column),)*
-                    _ => unreachable!("a tile has one to six rows"),
-                }
-            };
-        }
-        match strips.len() {
-            4 if const { S::TILE_VECTORS >= 4 } => by_height!(4, 0, strips),
-            3 if const { S::TILE_VECTORS >= 3 } => by_height!(3, 0, strips),
-            2 if const { S::TILE_VECTORS >= 2 } => by_height!(2, 0, strips),
-            width => (0..width).for_each(|column| by_height!(1, column, &strips[column..])),
+    pub fn compute<S: Simd>(&mut self, s: S, operands: &Operands, afresh: bool) {
+        let mut done = 0;
+        while done < operands.width {
+            // The widest shape that the strips fill and the registers hold.
+            macro_rules! widest {
+                ($($height:literal: $($width:literal)*;)*) => {
+                    match (operands.height, operands.width - done) {
+                        $($(($height, $width..) if const { fits::<S>($height, $width) } => {
+                            self.product::<S, $height, $width>(s, operands, done, afresh);
+                            $width
+                        })*)*
+                        _ => unreachable!("a tile has one to six rows"),
+                    }
+                };
+            }
+            done += widest! { 6: 4 3 2 1; 5: 4 3 2 1; 4: 4 3 2 1; 3: 4 3 2 1; 2: 8 6 4 3 2 1; 1: 8 6 4 3 2 1; };
         }
     }
 
@@ -44,40 +81,46 @@ impl Tile {
     fn product<S: Simd, const HEIGHT: usize, const WIDTH: usize>(
         &mut self,
         s: S,
-        left: &Left,
-        first_row: usize,
-        right: &Right,
-        strips: &[usize],
-        first_column: usize,
+        operands: &Operands,
+        first_strip: usize,
+        afresh: bool,
     ) {
-        let (depth, word_stride) = (right.depth, left.word_stride);
-        let reach = depth.checked_sub(1).map_or(0, |last| last * word_stride + 1);
-        let rows: [&[f32]; HEIGHT] =
-            std::array::from_fn(|row| &left.words[(first_row + row) * left.row_stride..][..reach]);
-        let strips: [&[f32]; WIDTH] =
-            std::array::from_fn(|column| &right.words[strips[column] * right.strip_stride..][..depth * LANES]);
         s.vectorized(
             #[inline(always)]
             move || {
+                let (rows, strips) = (&operands.rows[..HEIGHT], &operands.strips[first_strip..operands.width][..WIDTH]);
+                let place = |row: usize| row * operands.width + first_strip..row * operands.width + first_strip + WIDTH;
                 let mut sums = [[s.broadcast(0.0); WIDTH]; HEIGHT];
-                for k in 0..depth {
+                if !afresh {
+                    for (row, sums) in sums.iter_mut().enumerate() {
+                        bytemuck::cast_slice_mut(sums).copy_from_slice(&self.0[place(row)]);
+                    }
+                }
+                for k in operands.words.clone() {
                     let mut across = [s.broadcast(0.0); WIDTH];
                     for (words, strip) in across.iter_mut().zip(strips) {
-                        // SAFETY: the strip was cut to `depth` vectors above.
+                        // SAFETY: `push_strip` checked that the strip has a vector for each of the words.
                         *words = unsafe { strip.as_ptr().cast::<S::Raw>().add(k).read_unaligned() };
                     }
                     for (sums, row) in sums.iter_mut().zip(rows) {
-                        // SAFETY: the row was cut above to reach word `depth - 1`.
-                        let word = s.broadcast(unsafe { *row.get_unchecked(k * word_stride) });
+                        // SAFETY: `push_row` checked that the row reaches the last of the words.
+                        let word = s.broadcast(unsafe { *row.get_unchecked(k * operands.word_stride) });
                         for (sum, words) in sums.iter_mut().zip(across) {
                             *sum = s.dot(word, words, *sum);
                         }
                     }
                 }
-                for (row, sums) in self.0.iter_mut().zip(sums) {
-                    row[first_column..][..WIDTH].copy_from_slice(bytemuck::cast_slice(&sums));
+                for (row, sums) in sums.into_iter().enumerate() {
+                    self.0[place(row)].copy_from_slice(bytemuck::cast_slice(&sums));
                 }
             },
         );
     }
+}
+
+/// Whether the sums and the strips of this shape stay in registers.
+const fn fits<S: Simd>(height: usize, width: usize) -> bool {
+    width <= S::TILE_VECTORS
+        || (height == 1 && width <= 4 * S::TILE_VECTORS)
+        || (height == 2 && width <= 2 * S::TILE_VECTORS)
 }

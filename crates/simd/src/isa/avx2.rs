@@ -3,7 +3,7 @@ use std::arch::x86_64::*;
 use bytemuck::cast;
 use nuggets_core::Precision;
 
-use super::{Instructions, intrinsics, line_moves};
+use super::{Instructions, intrinsics, line_moves, token};
 
 /// AVX2 with FMA. A vector is two registers.
 #[derive(Clone, Copy, Debug)]
@@ -28,21 +28,7 @@ impl Instructions for Avx2 {
     type Raw = Halves;
     const TILE_VECTORS: usize = 1;
 
-    #[inline(always)]
-    fn precision(self) -> Precision {
-        self.0
-    }
-
-    #[inline(always)]
-    fn enable<R>(self, work: impl FnOnce() -> R) -> R {
-        #[target_feature(enable = "avx2,fma")]
-        fn enabled<R>(work: impl FnOnce() -> R) -> R {
-            work()
-        }
-        // SAFETY: `detect` found these features.
-        unsafe { enabled(work) }
-    }
-
+    token!("avx2,fma");
     line_moves!("avx", ymm_reg, [__m256; 2]);
 
     intrinsics! {

@@ -3,7 +3,7 @@ use std::arch::x86_64::*;
 use bytemuck::cast;
 use nuggets_core::Precision;
 
-use super::{Instructions, intrinsics, line_moves};
+use super::{Instructions, intrinsics, line_moves, token};
 use crate::LANES;
 
 /// AVX-512. With `PAIRS`, matrix products use `vdpbf16ps` on two bf16 operands a word.
@@ -39,21 +39,7 @@ macro_rules! common {
         type Raw = __m512;
         const TILE_VECTORS: usize = 4;
 
-        #[inline(always)]
-        fn precision(self) -> Precision {
-            self.0
-        }
-
-        #[inline(always)]
-        fn enable<R>(self, work: impl FnOnce() -> R) -> R {
-            #[target_feature(enable = $features)]
-            fn enabled<R>(work: impl FnOnce() -> R) -> R {
-                work()
-            }
-            // SAFETY: `detect` found these features.
-            unsafe { enabled(work) }
-        }
-
+        token!($features);
         line_moves!("avx512f", zmm_reg, [__m512; 1]);
 
         intrinsics! {
@@ -105,6 +91,7 @@ impl Instructions for Avx512<true> {
 
     intrinsics! {
         fn dot(a: __m512, b: __m512, sums: __m512) -> __m512 = _mm512_dpbf16_ps(sums, cast(b), cast(a));
+        fn to_operands(first: __m512, second: __m512) -> __m512 = cast(_mm512_cvtne2ps_pbh(second, first));
         fn to_words(first: __m512, second: __m512) -> __m512 =
             cast(_mm512_permutexvar_epi16(cast(ZIPPED), cast(_mm512_cvtne2ps_pbh(second, first))));
     }

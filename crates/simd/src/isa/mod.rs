@@ -4,7 +4,11 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod portable;
+
+use std::ops::Range;
 
 use bytemuck::Pod;
 use nuggets_core::Precision;
@@ -20,6 +24,8 @@ use crate::{LANES, Line, Vector};
 pub enum Isa {
     /// Plain loops, which the compiler vectorises for the baseline of any architecture.
     Portable,
+    /// Arm's Advanced SIMD.
+    Neon,
     /// AVX2 with FMA.
     Avx2,
     /// AVX-512 F, BW, DQ and VL.
@@ -50,6 +56,8 @@ impl Isa {
 #[doc(hidden)]
 pub enum Token {
     Portable(portable::Portable),
+    #[cfg(target_arch = "aarch64")]
+    Neon(neon::Neon),
     #[cfg(target_arch = "x86_64")]
     Avx2(avx2::Avx2),
     #[cfg(target_arch = "x86_64")]
@@ -62,6 +70,8 @@ impl Token {
     pub(crate) fn new(isa: Isa, precision: Precision) -> Option<Self> {
         match (isa, precision) {
             (Isa::Portable, _) => Some(Self::Portable(portable::Portable(precision))),
+            #[cfg(target_arch = "aarch64")]
+            (Isa::Neon, _) => neon::Neon::detect(precision).map(Self::Neon),
             #[cfg(target_arch = "x86_64")]
             (Isa::Avx2, _) => avx2::Avx2::detect(precision).map(Self::Avx2),
             #[cfg(target_arch = "x86_64")]
@@ -70,7 +80,6 @@ impl Token {
             (Isa::Avx512Bf16, Precision::Bf16) => avx512::Avx512::detect(precision).map(Self::Avx512Bf16),
             #[cfg(target_arch = "x86_64")]
             (Isa::Avx512Bf16, Precision::F32) => Self::new(isa, Precision::Bf16).and(Self::new(Isa::Avx512, precision)),
-            #[cfg(not(target_arch = "x86_64"))]
             _ => None,
         }
     }
@@ -82,6 +91,8 @@ macro_rules! dispatch {
     ($cpu:expr, $s:ident => $body:expr) => {
         match $cpu.token() {
             $crate::Token::Portable($s) => $body,
+            #[cfg(target_arch = "aarch64")]
+            $crate::Token::Neon($s) => $body,
             #[cfg(target_arch = "x86_64")]
             $crate::Token::Avx2($s) => $body,
             #[cfg(target_arch = "x86_64")]
@@ -114,6 +125,21 @@ pub trait Simd: Instructions {
             None => Vector::new(self, self.load_part(values)),
         }
     }
+
+    /// Block number `block` of `values`, with zeros past their end.
+    #[inline(always)]
+    fn load_block(self, values: &[f32], block: usize) -> Vector<Self> {
+        match values.as_chunks::<LANES>().0.get(block) {
+            Some(lanes) => Vector::new(self, bytemuck::cast(*lanes)),
+            None => Vector::new(self, self.load_part(&values[block * LANES..])),
+        }
+    }
+
+    /// The columns that these blocks take in a row of operands.
+    #[inline(always)]
+    fn words(self, blocks: Range<usize>) -> Range<usize> {
+        blocks.start * (LANES / Self::PER_WORD)..blocks.end * (LANES / Self::PER_WORD)
+    }
 }
 
 impl<S: Instructions> Simd for S {}
@@ -127,6 +153,11 @@ pub trait Instructions: Copy + Send + Sync + 'static {
     /// Operands in a 32-bit word of a matrix product: one f32, or two bf16.
     const PER_WORD: usize = 1;
 
+    /// A token for f32.
+    ///
+    /// # Safety
+    /// The CPU must have the instructions.
+    unsafe fn assume() -> Self;
     fn precision(self) -> Precision;
     fn enable<R>(self, work: impl FnOnce() -> R) -> R;
 
@@ -177,7 +208,9 @@ pub trait Instructions: Copy + Send + Sync + 'static {
     }
 
     #[inline(always)]
-    fn prefetch_line(self, _line: &Line, _to_write: bool) {}
+    fn prefetch_line(self, line: &Line, _to_write: bool) {
+        crate::prefetch::prefetch(std::ptr::from_ref(line).cast());
+    }
 
     /// `sums` plus the products of the operands in each word of `a` and `b`.
     #[inline(always)]
@@ -198,6 +231,12 @@ pub trait Instructions: Copy + Send + Sync + 'static {
                 bytemuck::cast(lanes)
             }
         }
+    }
+
+    /// The lanes of `first` and then, if there is room, those of `second`, as consecutive operands.
+    #[inline(always)]
+    fn to_operands(self, first: Self::Raw, second: Self::Raw) -> Self::Raw {
+        self.to_words(first, second)
     }
 
     /// Stores the lanes as consecutive operands, in the first `16 / PER_WORD` of `words`.
@@ -221,8 +260,35 @@ fn round_to_bf16(value: f32) -> f32 {
     if value.is_nan() { value } else { rounded }
 }
 
+/// Defines the methods that make a type, which holds a precision, the token of these features.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+macro_rules! token {
+    ($features:literal) => {
+        #[inline(always)]
+        unsafe fn assume() -> Self {
+            Self(Precision::F32)
+        }
+
+        #[inline(always)]
+        fn precision(self) -> Precision {
+            self.0
+        }
+
+        #[inline(always)]
+        fn enable<R>(self, work: impl FnOnce() -> R) -> R {
+            #[inline(never)]
+            #[target_feature(enable = $features)]
+            fn enabled<R>(work: impl FnOnce() -> R) -> R {
+                work()
+            }
+            // SAFETY: `detect` found these features.
+            unsafe { enabled(work) }
+        }
+    };
+}
+
 /// Defines each method as one intrinsic expression. The token, `self`, is what makes them safe.
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 macro_rules! intrinsics {
     ($(fn $name:ident($($argument:ident: $type:ty),*) -> $output:ty = $body:expr;)*) => {$(
         #[inline(always)]
@@ -232,8 +298,8 @@ macro_rules! intrinsics {
         }
     )*};
 }
-#[cfg(target_arch = "x86_64")]
-use intrinsics;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+use {intrinsics, token};
 
 /// Defines the methods on [`Line`]s, which move them through `$count` registers of a class.
 #[cfg(target_arch = "x86_64")]

@@ -29,11 +29,16 @@ impl Instructions for Portable {
     const TILE_VECTORS: usize = 1;
 
     #[inline(always)]
+    unsafe fn assume() -> Self {
+        Self(Precision::F32)
+    }
+
+    #[inline(always)]
     fn precision(self) -> Precision {
         self.0
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn enable<R>(self, work: impl FnOnce() -> R) -> R {
         work()
     }
@@ -49,7 +54,7 @@ impl Instructions for Portable {
         fn mul(a, b) = a * b;
         fn div(a, b) = a / b;
         // Where the baseline has no fused instruction, `mul_add` is a slow library call.
-        fn mul_add(a, b, c) = if cfg!(target_arch = "aarch64") { a.mul_add(b, c) } else { a * b + c };
+        fn mul_add(a, b, c) = a * b + c;
         fn sqrt(a) = a.sqrt();
         fn min(a, b) = if a < b { a } else { b };
         fn max(a, b) = if a > b { a } else { b };

@@ -4,6 +4,8 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use nuggets::base::Ragged;
+use nuggets::rnn::{Config, Split};
 use nuggets::{Cpu, Device, base};
 use serde_json::{Value, json};
 
@@ -45,6 +47,11 @@ pub trait Clock: Device {
         None
     }
 
+    /// How a recurrent layer is divided between threads, and the share of them that this keeps busy.
+    fn split(&self, _: Config, _: &Ragged) -> Option<(Split, f64)> {
+        None
+    }
+
     /// How long the device takes over `work`.
     fn time(&self, work: impl FnOnce() -> base::Result<()>) -> base::Result<Duration>;
 
@@ -61,6 +68,11 @@ impl Clock for Cpu {
 
     fn peak(&self) -> Option<f64> {
         Some(self.peak_gflops())
+    }
+
+    fn split(&self, config: Config, batch: &Ragged) -> Option<(Split, f64)> {
+        let split = Split::of(self, config, batch);
+        Some((split, split.balance(config, batch, self.threads())))
     }
 
     fn time(&self, work: impl FnOnce() -> base::Result<()>) -> base::Result<Duration> {

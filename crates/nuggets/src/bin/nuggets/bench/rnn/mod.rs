@@ -114,6 +114,10 @@ impl<'a, D: Recurrent + Clock> Bench<'a, D> {
             "precision": precision, "error": error,
         });
         let mut label = String::new();
+        if let Some((split, balance)) = device.split(case.rnn.config(), &case.batch) {
+            label = format!("{split}; balance {:.0}%\n", 100.0 * balance);
+            (report["split"], report["balance"]) = (split.to_string().into(), balance.into());
+        }
         if let Some([leg, route]) = swept {
             label = format!("{leg:9}{route:9}");
             (report["leg"], report["route"]) = (leg.into(), route.into());

@@ -1,0 +1,113 @@
+//! `W x`, which does not depend on the recurrence.
+
+use std::ops::Range;
+
+use nuggets_core::Result;
+use nuggets_simd::gemm::{Piece, Product, gathered};
+use nuggets_simd::{Cpu, Grid, Rows, Simd};
+
+use super::shard::{Job, Schedule};
+use crate::Input;
+
+const PHASE: &str = "input projection";
+
+/// The projections of a step's rows.
+#[derive(Clone, Copy)]
+pub struct Projected<'a> {
+    pub table: Rows<'a>,
+    /// Each slot's row of the table.
+    pub places: &'a [usize],
+}
+
+/// A shard's next few steps, projected just before they run so that they are still in the cache.
+#[derive(Default)]
+pub struct Chunk {
+    product: Product,
+    table: Grid,
+    rows: Range<usize>,
+    places: Vec<usize>,
+}
+
+impl Chunk {
+    pub fn reserve<S: Simd>(&mut self, s: S, job: Job) -> Result<()> {
+        let height = job.tokens.len().min(Piece::MAX_ROWS.max(job.group.sequences.len()));
+        self.rows = 0..0;
+        self.product.reserve(s, &job.team, [height, job.config.input], PHASE)?;
+        self.table.resize(height, job.config.cell.gates() * job.width)
+    }
+
+    /// Steps must be asked for in order.
+    #[inline(always)]
+    pub fn step<'a, S: Simd>(
+        &'a mut self,
+        s: S,
+        job: Job,
+        tokens: Rows,
+        distinct: Option<&'a Distinct>,
+        step: usize,
+    ) -> Projected<'a> {
+        let (steps, rows) = (&job.group.steps, job.group.steps.range(step));
+        self.places.clear();
+        if let Some(distinct) = distinct {
+            self.places.extend(job.tokens[rows].iter().map(|&token| distinct.places[token]));
+            return Projected { table: distinct.tables[job.direction].all(), places: &self.places };
+        }
+        if rows.end > self.rows.end {
+            let ends = (step + 1..steps.sequences()).map(|later| steps.range(later).end);
+            let end = ends.take_while(|end| end - rows.start <= Piece::MAX_ROWS).last();
+            self.rows = rows.start..end.unwrap_or(rows.end);
+            let left = gathered(
+                self.rows.len(),
+                #[inline(always)]
+                |row| tokens.row(job.tokens[rows.start + row]),
+            );
+            let (weights, table) = (job.weights().input.forward.all(), self.table.rows_mut(0..self.rows.len()));
+            self.product.write(s, &job.team, &left, weights, None, table);
+        }
+        self.places.extend(rows.start - self.rows.start..rows.end - self.rows.start);
+        Projected { table: self.table.all(), places: &self.places }
+    }
+}
+
+/// Each distinct token of a batch, projected once; see [`Input::first_alike`].
+#[derive(Default)]
+pub struct Distinct {
+    product: Product,
+    /// For each direction.
+    tables: [Grid; 2],
+    tokens: Vec<usize>,
+    places: Vec<usize>,
+}
+
+impl Distinct {
+    /// Does nothing unless the input says which tokens are alike.
+    pub fn project<S: Simd>(
+        &mut self,
+        s: S,
+        cpu: &Cpu,
+        schedule: &Schedule,
+        input: Input<Cpu>,
+    ) -> Result<Option<&Self>> {
+        let Some(first_alike) = input.first_alike else { return Ok(None) };
+        self.tokens.clear();
+        self.places.clear();
+        for (token, &first) in first_alike.iter().enumerate() {
+            self.places.push(self.places.get(first as usize).copied().unwrap_or_else(|| {
+                self.tokens.push(token);
+                self.tokens.len() - 1
+            }));
+        }
+        let (tokens, config) = (Rows::from(input.tokens), schedule.config);
+        let left = gathered(
+            self.tokens.len(),
+            #[inline(always)]
+            |row| tokens.row(self.tokens[row]),
+        );
+        self.product.reserve(s, cpu, [self.tokens.len(), config.input], PHASE)?;
+        for (table, packed) in self.tables.iter_mut().zip(schedule.packed) {
+            table.resize(self.tokens.len(), config.cell.gates() * schedule.width)?;
+            self.product.write(s, cpu, &left, packed.input.forward.all(), None, table.all_mut());
+        }
+        Ok(Some(self))
+    }
+}
