@@ -30,7 +30,7 @@ impl<D: Recurrent> Dlrnn<D> {
 
     pub fn lay_out(&mut self, device: &D, batch: Batch<D>) -> Result<()> {
         let runs = batch.sentences().map(|sentence| (sentence, 0..sentence.forms.len()));
-        self.encoder.lay_out(device, runs, |sentence| sentence.document)
+        self.encoder.lay_out(device, batch, runs, |sentence| sentence.document)
     }
 
     /// Hands each token's features to `classify`, which in training answers with their gradient.

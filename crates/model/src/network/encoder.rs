@@ -1,5 +1,6 @@
 use std::ops::Range;
 
+use foldhash::HashMap;
 use nuggets_core::{Matrix, Module, Parameter, Ragged, Random, Result};
 use nuggets_dense::{Gather, Linear, Sparsity};
 use nuggets_rnn::{Config, Input, InputGradient, Output, OutputGradient, Recurrent, Rnn, Tape};
@@ -17,6 +18,9 @@ pub struct Encoder<D: Recurrent> {
     sequences: Ragged,
     token_keys: Column<D>,
     sequence_keys: Column<D>,
+    /// Without dropout, a word's vector is the same wherever it stands. This is its first place, by form and by token.
+    first_places: HashMap<u32, u32>,
+    first_alike: Vec<u32>,
     /// Each sequence's row in the table of constants.
     pub constant_rows: Gather<D>,
     constants: Matrix<D>,
@@ -49,6 +53,8 @@ impl<D: Recurrent> Encoder<D> {
             sequences: Ragged::default(),
             token_keys: Column::default(),
             sequence_keys: Column::default(),
+            first_places: HashMap::default(),
+            first_alike: Vec::new(),
             constant_rows: Gather::default(),
             constants: Matrix::default(),
             constants_gradient: Matrix::default(),
@@ -61,6 +67,7 @@ impl<D: Recurrent> Encoder<D> {
     pub fn lay_out<'s>(
         &mut self,
         device: &D,
+        batch: Batch<D>,
         runs: impl Iterator<Item = (&'s Sentence, Range<usize>)> + Clone,
         constant_row: impl Fn(&Sentence) -> u32,
     ) -> Result<()> {
@@ -70,8 +77,15 @@ impl<D: Recurrent> Encoder<D> {
             self.sequence_keys.assign(device, runs.clone().map(|(sentence, _)| sentence.key))?;
             self.constant_rows.assign(device, runs.clone().map(|(sentence, _)| [constant_row(sentence)]))?;
         }
-        self.token_keys
-            .assign(device, runs.flat_map(|(sentence, tokens)| tokens.map(|token| sentence.token_key(token))))
+        if batch.is_training() {
+            let keys = runs.flat_map(|(sentence, tokens)| tokens.map(|token| sentence.token_key(token)));
+            return self.token_keys.assign(device, keys);
+        }
+        self.first_places.clear();
+        self.first_alike.clear();
+        let forms = runs.flat_map(|(sentence, tokens)| &sentence.forms[tokens]);
+        self.first_alike.extend(forms.zip(0..).map(|(&form, place)| *self.first_places.entry(form).or_insert(place)));
+        Ok(())
     }
 
     /// Encodes `tokens`, given the `table` of constants if there are any. Returns a trace in training.
@@ -95,6 +109,7 @@ impl<D: Recurrent> Encoder<D> {
             ..Input::new(sequences, tokens)
         };
         if !batch.is_training() {
+            let input = Input { first_alike: Some(&self.first_alike), ..input };
             return rnn.infer(device, input, Output::new(states)).map(|()| None);
         }
         let tape = rnn.forward(device, input, Output::new(states))?;

@@ -176,7 +176,7 @@ impl<D: Recurrent> Branch<D> {
         self.plan(batch);
         let Self { encoder, runs, last_states, lookups: [token_rows, state_rows], .. } = self;
         let stretches = runs.iter().map(|run| (&batch.examples.sentences[run.sentence], run.tokens.clone()));
-        encoder.lay_out(device, stretches, |_| 0)?;
+        encoder.lay_out(device, batch, stretches, |_| 0)?;
         token_rows.assign(
             device,
             runs.iter().flat_map(|run| run.tokens.clone().map(|token| [(run.first_row + token) as u32])),
