@@ -1,9 +1,10 @@
 # `just` lists the recipes. Building and testing need only cargo.
 
 import "cuda.just"
-import? "hopper.just"
-import? "bench.just"
 import "release.just"
+import "hopper.just"
+import "neon.just"
+import "bench.just"
 
 nuggets := env("CARGO_TARGET_DIR", "target") / "release/nuggets"
 data := env("NUGGETS_DATA", "data")
