@@ -3,7 +3,6 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use ndarray::Array2;
 use nuggets_core::{Matrix, Module, Random, require};
 use nuggets_dense::{Adam, AdamSettings, Moments, blend};
 use serde::{Deserialize, Serialize};
@@ -26,6 +25,8 @@ pub struct Learner<'a, D: Kernels> {
     network: Network<D>,
     average: Option<Network<D>>,
     adam: Adam<D>,
+    /// One for each step since they were last read.
+    losses: [Matrix<D>; LOSSES_AT_ONCE],
     pub position: Position,
 }
 
@@ -53,7 +54,8 @@ impl<'a, D: Kernels> Learner<'a, D> {
             max_norm: settings.clip,
             ..Default::default()
         });
-        Self { device, settings, examples, network, average, adam, position: Position::default() }
+        let losses = std::array::from_fn(|_| Matrix::default());
+        Self { device, settings, examples, network, average, adam, losses, position: Position::default() }
     }
 
     /// The network to evaluate and to keep.
@@ -77,18 +79,16 @@ impl<'a, D: Kernels> Learner<'a, D> {
         report(Progress::EpochStarted { number, tokens: tokens_in(rest) });
 
         let mut batches = rest.chunks(self.settings.batch).peekable();
-        let (mut losses, zero) = ([(); LOSSES_AT_ONCE].map(|()| Matrix::default()), Array2::zeros((1, 1)));
         while batches.peek().is_some() && !stop.load(Ordering::Relaxed) {
             let first = self.position.steps + 1;
-            for (loss, batch) in losses.iter_mut().zip(&mut batches) {
-                loss.assign(device, zero.view())?;
-                self.step(batch, Lesson { random: random.named("dropout").at(self.position.steps), loss })?;
+            for (slot, batch) in (0..LOSSES_AT_ONCE).zip(&mut batches) {
+                self.step(batch, random.named("dropout").at(self.position.steps), slot)?;
                 report(Progress::Learned { tokens: tokens_in(batch) });
                 if stop.load(Ordering::Relaxed) {
                     break;
                 }
             }
-            for (step, loss) in (first..=self.position.steps).zip(&losses) {
+            for (step, loss) in (first..=self.position.steps).zip(&self.losses) {
                 self.position.loss += Into::<f64>::into(loss.to_array(device)?[[0, 0]]);
                 if !self.position.loss.is_finite() {
                     return Err(self.diverged(step));
@@ -112,8 +112,10 @@ impl<'a, D: Kernels> Learner<'a, D> {
         Error::Diverged { step, epoch, learning_rate: self.settings.learning_rate }
     }
 
-    fn step(&mut self, batch: &[usize], lesson: Lesson<D>) -> Result<()> {
-        self.network.learn(self.device, self.examples, batch, lesson)?;
+    fn step(&mut self, batch: &[usize], random: Random, slot: usize) -> Result<()> {
+        let loss = &mut self.losses[slot];
+        loss.assign_column(self.device, &[D::Scalar::default()])?;
+        self.network.learn(self.device, self.examples, batch, Lesson { random, loss })?;
         self.adam.step(self.device, &mut self.network)?;
         self.position.steps += 1;
         if self.position.steps.is_multiple_of(AVERAGE_EVERY) { self.update_average() } else { Ok(()) }
