@@ -93,8 +93,10 @@ impl<'a> IndexedText<'a> {
         if self.marks.is_empty() {
             return Some(position);
         }
-        let mark = *self.marks.get(position / Self::STRIDE)?;
-        Some(mark + boundaries(&self.text[mark..]).nth(position % Self::STRIDE)?)
+        let (block, steps) = (position / Self::STRIDE, position % Self::STRIDE);
+        let mark = *self.marks.get(block)?;
+        let is_ascii = self.marks.get(block + 1) == Some(&(mark + Self::STRIDE));
+        Some(mark + if is_ascii { steps } else { boundaries(&self.text[mark..]).nth(steps)? })
     }
 }
 

@@ -37,11 +37,7 @@ pub(super) fn read(id: String, sgml: &str, annotations: Option<&Path>, summary: 
         let is_escaped =
             !words.contains("&amp;") && aligner.text().get(span).is_some_and(|found| found.contains("&amp;"));
         let quote = if is_escaped { words.replace('&', "&amp;") } else { words.into() };
-        let label = Label {
-            pieces: vec![span],
-            kind: &event.attribute("SUBTYPE")?,
-            quote: Some(&*quote).filter(|quote| !quote.is_empty()),
-        };
+        let label = Label { pieces: vec![span], kind: &event.attribute("SUBTYPE")?, quote: Some(&quote) };
         events.push(aligner.place(label, summary)?);
         Ok(())
     })?;

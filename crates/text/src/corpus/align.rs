@@ -23,8 +23,11 @@ pub(super) struct Label<'a> {
 }
 
 impl Label<'_> {
-    /// The event at the stated offsets, for a file that has no text to check them against.
-    pub fn taken_as_stated(self) -> Result<Event, String> {
+    /// The label's event. With no text to check them against, its offsets are taken as they are.
+    pub fn into_event(self, aligner: Option<&Aligner>, summary: &mut ReadSummary) -> Result<Event, String> {
+        if let Some(aligner) = aligner {
+            return aligner.place(self, summary);
+        }
         self.check()?;
         match self.pieces.iter().find(|piece| piece.is_empty()) {
             Some(piece) => Err(format!("the span {piece} is empty")),
@@ -67,6 +70,7 @@ impl<'a> Aligner<'a> {
     pub fn place(&self, label: Label, summary: &mut ReadSummary) -> Result<Event, String> {
         label.check()?;
         let Label { pieces: stated, kind, quote } = label;
+        let quote = quote.filter(|quote| !quote.is_empty());
         let found = match quote {
             Some(quote) if !self.holds(&stated, quote) => {
                 self.recount(&stated, quote).or_else(|| self.search(&stated, quote))

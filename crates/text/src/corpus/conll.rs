@@ -2,7 +2,7 @@
 
 use super::ReadSummary;
 use super::draft::Draft;
-use super::tags::{Tag, TagDecoder, is_certain_tag};
+use super::tags::{Tag, TagDecoder, is_bare_tag, is_certain_tag};
 use crate::input::{Input, stem};
 use crate::wording::{counted, excerpt};
 use crate::{Document, Error, Result};
@@ -46,13 +46,12 @@ pub(super) struct Reader {
     documents: usize,
     /// The id that the last document start gave.
     next_id: Option<String>,
-    /// Any word passes for a bare tag, so only an `O` or a prefix shows that the last column holds tags.
-    has_tags: bool,
+    evidence: TagEvidence,
 }
 
 impl Reader {
     pub fn new(input: Input) -> Self {
-        Self { input, columns: None, is_divided: false, documents: 0, next_id: None, has_tags: false }
+        Self { input, columns: None, is_divided: false, documents: 0, next_id: None, evidence: TagEvidence::default() }
     }
 
     pub fn read(&mut self, summary: &mut ReadSummary) -> Result<Option<Document>> {
@@ -74,7 +73,7 @@ impl Reader {
             } else if !self.is_remark(line, &row) {
                 self.check_columns(line, &row)?;
                 let tag = row[row.len() - 1];
-                self.has_tags |= is_certain_tag(tag);
+                self.evidence.add(line, tag, &self.input)?;
                 let part_of_speech = (row.len() > 2 && is_part_of_speech(row[1])).then(|| row[1]);
                 let offset = row.get(2).filter(|_| id.is_some()).and_then(|field| field.parse().ok());
                 let span = draft.push(row[0], part_of_speech, offset).map_err(|cause| self.input.error(cause))?;
@@ -84,7 +83,7 @@ impl Reader {
         if id.is_none() && draft.is_empty() {
             return Ok(None);
         }
-        if let ([first, _, ..], false) = (&tags.events[..], self.has_tags) {
+        if let ([first, _, ..], false) = (&tags.events[..], self.evidence.has_tags) {
             let cause = format!("the last column should hold tags such as O or B-Attack, not {}", excerpt(&first.kind));
             return Err(Error::in_file(self.input.path(), cause));
         }
@@ -115,6 +114,38 @@ impl Reader {
             return Err(self.input.error(format!("{} has {found}, but the first token has {columns}", excerpt(line))));
         }
         Ok(())
+    }
+}
+
+/// Any word passes for a bare tag, so the other rows must show that it is one, and not a title or a slip.
+#[derive(Default)]
+struct TagEvidence {
+    has_rows: bool,
+    /// Whether some row ends in an `O` or a prefixed tag.
+    has_tags: bool,
+    has_prefixes: bool,
+    /// The first row with a bare tag, and its line.
+    bare_row: Option<(String, usize)>,
+    /// Whether that is the first row of all, and has no tab.
+    may_be_title: bool,
+}
+
+impl TagEvidence {
+    fn add(&mut self, line: &str, tag: &str, input: &Input) -> Result<()> {
+        let has_tab = line.trim().contains('\t');
+        self.has_tags |= is_certain_tag(tag);
+        self.has_prefixes |= is_certain_tag(tag) && tag != "O";
+        if self.bare_row.is_none() && is_bare_tag(tag) {
+            self.bare_row = Some((excerpt(line), input.line_number()));
+            self.may_be_title = !self.has_rows && !has_tab;
+        }
+        self.has_rows = true;
+        match &self.bare_row {
+            Some((row, number)) if self.has_prefixes || self.may_be_title && has_tab => {
+                Err(Error::on_line(input.path(), *number, format!("{row} does not end in a tag like the other rows")))
+            }
+            _ => Ok(()),
+        }
     }
 }
 

@@ -31,10 +31,7 @@ pub(super) fn read(id: String, text: String, annotations: &Path, summary: &mut R
         let start = trigger.number("offset")?;
         let pieces = vec![Span::new(start, start.saturating_add(trigger.number("length")?))];
         let kind = format!("{}_{}", mention.attribute("type")?, mention.attribute("subtype")?);
-        events.push(
-            aligner
-                .place(Label { pieces, kind: &kind, quote: Some(words).filter(|words| !words.is_empty()) }, summary)?,
-        );
+        events.push(aligner.place(Label { pieces, kind: &kind, quote: Some(words) }, summary)?);
         Ok(())
     })?;
     // Repeats stay, because the TAC KBP scorer counts each mention.

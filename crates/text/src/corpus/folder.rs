@@ -77,7 +77,9 @@ fn annotation_pass(source: &Source) -> Option<(&Path, usize)> {
 /// Also brat's settings, which belong to its corpus and need no mention.
 fn is_hidden(entry: &DirEntry) -> bool {
     let name = entry.file_name();
+    // Word processors leave a lock file, such as `~$notes.txt`, beside an open one.
     name.as_encoded_bytes().starts_with(b".")
+        || name.as_encoded_bytes().starts_with(b"~$")
         || ["__MACOSX", "annotation.conf", "visual.conf", "tools.conf"].iter().any(|known| name == *known)
 }
 

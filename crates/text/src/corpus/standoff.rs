@@ -152,7 +152,7 @@ fn parse_label(body: &str) -> Option<Label<'_>> {
         match after_end.strip_prefix(';') {
             Some(more) => rest = more,
             None => {
-                return Some(Label { pieces, kind, quote: Some(after_end.trim()).filter(|quote| !quote.is_empty()) });
+                return Some(Label { pieces, kind, quote: Some(after_end.trim()) });
             }
         }
     }

@@ -30,8 +30,13 @@ pub(super) fn is_certain_tag(field: &str) -> bool {
     field == "O" || field.contains('-') && matches!(split_prefix(field), Some(("B" | "I" | "L" | "U" | "E" | "S", _)))
 }
 
+/// Whether `field` could only be a type with no prefix.
+pub(super) fn is_bare_tag(field: &str) -> bool {
+    !is_outside(field) && split_prefix(field).is_none()
+}
+
 fn is_outside(tag: &str) -> bool {
-    matches!(tag, "O" | "_" | "-")
+    matches!(tag, "O" | "o" | "0" | "_" | "-")
 }
 
 /// Splits at the first hyphen only, as in `B-End-Position`. A prefix alone has the type `Event`.

@@ -38,11 +38,7 @@ pub(super) fn read(
         }
         if !line.trim_start().starts_with(['#', '@']) {
             let event = parse_mention(&line).and_then(|(pieces, words, kind)| {
-                let label = Label { pieces, kind, quote: Some(&*words).filter(|words| !words.is_empty()) };
-                match &aligner {
-                    Some(aligner) => aligner.place(label, summary),
-                    None => label.taken_as_stated(),
-                }
+                Label { pieces, kind, quote: Some(&words) }.into_event(aligner.as_ref(), summary)
             });
             events.push(event.map_err(|cause| input.error(cause))?);
         }

@@ -44,9 +44,7 @@ impl OutputFolder {
     /// Flushes every file to the disk and moves the folder into place.
     pub fn commit(self) -> Result<()> {
         let finish = || {
-            for entry in fs::read_dir(&self.draft)? {
-                File::options().append(true).open(entry?.path())?.sync_all()?;
-            }
+            sync_files(self.draft.path())?;
             if self.has_predecessor()? {
                 exchange(self.draft.path(), &self.destination)
             } else {
@@ -70,6 +68,17 @@ impl OutputFolder {
             "the folder holds files that nuggets did not write, or that were edited since; name a new one",
         ))
     }
+}
+
+/// One call for the whole file system, since a call for each file takes milliseconds.
+#[cfg(target_os = "linux")]
+fn sync_files(folder: &Path) -> io::Result<()> {
+    Ok(rustix::fs::syncfs(File::open(folder)?)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn sync_files(folder: &Path) -> io::Result<()> {
+    fs::read_dir(folder)?.try_for_each(|entry| File::options().append(true).open(entry?.path())?.sync_all())
 }
 
 /// Swaps two folders, in one step where the file system can.

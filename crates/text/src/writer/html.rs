@@ -62,7 +62,7 @@ impl Page {
         for number in 0..self.kinds.len() {
             // Steps of the golden angle keep any number of hues apart.
             let hue = (25 + 137 * number) % 360;
-            writeln!(out, ".t{number} {{ --hue: {hue}; --on: 1; --shown: inline-block }}")?;
+            writeln!(out, ".t{number} {{ --hue: {hue}; --on: 1; --shown: inline }}")?;
             writeln!(out, "body:has(#t{number}:not(:checked)) .t{number} {{ --on: 0; --shown: none }}")?;
         }
         writeln!(out, "</style>\n</body>\n</html>")

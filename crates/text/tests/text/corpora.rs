@@ -33,7 +33,7 @@ fn every_format_reads_the_same_however_it_was_saved() {
     let casie = casie(TEXT, &[(8, 19, "broken into")]);
     for (name, contents, companions) in [
         ("d.jsonl", NATIVE, &[][..]),
-        ("d.json", NATIVE, &[]),
+        ("d.json", &NATIVE.replace("19", "19.0"), &[]),
         ("d.json.gz", &casie, &[]),
         ("d.conll", COLUMNS, &[]),
         ("d.txt", COLUMNS, &[]),
@@ -113,6 +113,7 @@ fn all_tagging_schemes_decode() {
         ("B-End-Position I-End-Position B-End-Position O", "End-Position:a b, End-Position:c"),
         ("B-X L-X U-X U-Y", "X:a b, X:c, Y:d"),
         ("S-X B-X I-X E-X", "X:a, X:b c d"),
+        ("o 0 B-X _", "X:c"),
         ("O I-X I-X I-Y", "X:b c, Y:d"),
         ("EVENT EVENT O End-Org", "EVENT:a, EVENT:b, End-Org:d"),
     ] {
@@ -177,6 +178,9 @@ fn errors_name_the_file_the_line_and_the_cause() {
         ("e.tbf", &TBF.replace("8,14", &["8,9"; 100].join(";")), "line 2: a trigger has more than the limit of 100"),
         ("e.tbf", &TBF.replace("\tActual", ""), "e.tbf, line 2: expected system, document"),
         ("e.tbf", &TBF.replace("#Begin", ""), "e.tbf, line 1: expected #BeginOfDocument"),
+        ("e.conll", "a B-X\nb i-X", "e.conll, line 2: \"b i-X\" does not end in a tag"),
+        ("e.tsv", "Weekly report\na\tEVENT\nb\tO", "e.tsv, line 1: \"Weekly report\" does not end in a tag"),
+        ("e.jsonl", &NATIVE.replace("19", "18.5"), "line 1: 18.5 is not an offset"),
         ("e.conll", "a O\nb", "e.conll, line 2: expected a token and its tag"),
         ("e.conll", "a O\nb c O", "e.conll, line 2: \"b c O\" has 3 columns"),
         ("e.tsv", "O\tThey\nO\tran", "e.tsv: the last column should hold tags"),

@@ -21,6 +21,7 @@ fn folders_are_sorted_and_strays_are_reported() {
         ("README.txt", ""),
         ("photo.png", ""),
         (".git/x.txt", ""),
+        ("~$b.txt", "\0"),
     ]);
     assert_eq!(ids(&[folder.path("")]), ["z.v2", "b", "d"]);
     let skipped = ["README.txt", "photo.png", "c/notes.txt"].map(|name| folder.path(name));

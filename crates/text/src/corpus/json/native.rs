@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::string_or_integer;
 use crate::corpus::ReadSummary;
@@ -27,7 +27,9 @@ pub(super) struct Record<'a> {
 #[derive(Serialize, Deserialize)]
 #[serde(expecting = "an event with a start, an end and a type")]
 struct EventRecord<'a> {
+    #[serde(deserialize_with = "offset")]
     start: usize,
+    #[serde(deserialize_with = "offset")]
     end: usize,
     #[serde(rename = "type")]
     kind: Cow<'a, str>,
@@ -67,11 +69,7 @@ impl Record<'_> {
             let pieces = event.fragments.filter(|fragments| !fragments.is_empty());
             let pieces = pieces.unwrap_or_else(|| vec![Span::new(event.start, event.end)]);
             let label = Label { pieces, kind: &event.kind, quote: event.text.as_deref() };
-            let placed = match &aligner {
-                Some(aligner) => aligner.place(label, summary),
-                None => label.taken_as_stated(),
-            };
-            placed.map(|placed| Event { score: event.score, ..placed })
+            label.into_event(aligner.as_ref(), summary).map(|placed| Event { score: event.score, ..placed })
         });
         let events: Vec<_> = events.collect::<Result<_, _>>()?;
         if self.text.is_none() && events.is_empty() {
@@ -92,4 +90,11 @@ fn check_tokens(sentences: &[Vec<GivenToken>], text_length: usize) -> Result<(),
         position = span.end;
     }
     Ok(())
+}
+
+/// Data frames write a whole number as `12.0`.
+fn offset<'de, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
+    let number = serde_json::Number::deserialize(deserializer)?;
+    let whole = number.as_f64().filter(|number| *number >= 0.0 && number.fract() == 0.0);
+    whole.map(|number| number as usize).ok_or_else(|| de::Error::custom(format!("{number} is not an offset")))
 }
