@@ -5,6 +5,9 @@ import "release.just"
 import "hopper.just"
 import "neon.just"
 import "bench.just"
+import? "hopper.just"
+import? "bench.just"
+import "papers.just"
 
 nuggets := env("CARGO_TARGET_DIR", "target") / "release/nuggets"
 data := env("NUGGETS_DATA", "data")
