@@ -36,7 +36,7 @@ pub(super) fn is_bare_tag(field: &str) -> bool {
 }
 
 fn is_outside(tag: &str) -> bool {
-    matches!(tag, "O" | "o" | "0" | "_" | "-")
+    matches!(tag, "O" | "o" | "_" | "-")
 }
 
 /// Splits at the first hyphen only, as in `B-End-Position`. A prefix alone has the type `Event`.

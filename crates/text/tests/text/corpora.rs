@@ -33,6 +33,7 @@ fn every_format_reads_the_same_however_it_was_saved() {
     let casie = casie(TEXT, &[(8, 19, "broken into")]);
     for (name, contents, companions) in [
         ("d.jsonl", NATIVE, &[][..]),
+        ("d.jsonl", &NATIVE.replace("7,", r#"7, "doc_id": 1, "tokens": [], "doc_key": 2,"#), &[]),
         ("d.json", &NATIVE.replace("19", "19.0"), &[]),
         ("d.json.gz", &casie, &[]),
         ("d.conll", COLUMNS, &[]),
@@ -113,7 +114,7 @@ fn all_tagging_schemes_decode() {
         ("B-End-Position I-End-Position B-End-Position O", "End-Position:a b, End-Position:c"),
         ("B-X L-X U-X U-Y", "X:a b, X:c, Y:d"),
         ("S-X B-X I-X E-X", "X:a, X:b c d"),
-        ("o 0 B-X _", "X:c"),
+        ("o - B-X _", "X:c"),
         ("O I-X I-X I-Y", "X:b c, Y:d"),
         ("EVENT EVENT O End-Org", "EVENT:a, EVENT:b, End-Org:d"),
     ] {
@@ -165,6 +166,7 @@ fn errors_name_the_file_the_line_and_the_cause() {
     let tokens = r#"{"id": "a", "text": "x", "sentence_tokens": [[{"start": 0, "end": 2}]]}"#;
     for (name, contents, expected) in [
         ("e.jsonl", "\n{\"id\": \"a\"}", "e.jsonl, line 2: missing field `text`"),
+        ("e.jsonl", &format!("{{\"id\": \"cut\n{NATIVE}"), "e.jsonl, line 1: EOF while parsing a string"),
         ("e.jsonl", "[1]", "e.jsonl, line 1: expected a whole document"),
         ("e.jsonl", &NATIVE.repeat(2), "e.jsonl, line 2: the id \"7\" was already used in"),
         ("e.jsonl", &NATIVE.replace("19", "99"), "line 1: the span 8..99 is outside the text"),

@@ -131,19 +131,17 @@ fn events_must_point_into_a_text() {
 /// Awkward texts, with triggers that start and end on any visible character.
 fn documents() -> impl Strategy<Value = Vec<Document>> {
     let text = "([ab#\"é🙂<\\.\t\n\r\u{2028}\u{a0} -]|\r\n|-DOCSTART-|The | O\n){0,30}";
-    let document = (text, vec((any::<prop::sample::Index>(), 0..6usize, "[AB]|I-J"), 0..4));
-    vec(document, 1..4).prop_map(|documents| {
-        let document = |(id, (text, labels)): (usize, (String, Vec<(prop::sample::Index, usize, String)>))| {
-            let visible: Vec<_> =
-                text.chars().enumerate().filter(|(_, c)| !c.is_whitespace()).map(|(at, _)| at).collect();
-            let events = labels.into_iter().filter(|_| !visible.is_empty()).map(|(place, length, kind)| {
-                let rest = &visible[place.index(visible.len())..];
-                Event::new(Span::new(rest[0], rest[length.min(rest.len() - 1)] + 1), kind)
-            });
-            Document { events: events.collect(), ..Document::new(format!("d.{id}"), text) }
-        };
-        documents.into_iter().enumerate().map(document).collect()
-    })
+    let labels = vec((any::<prop::sample::Index>(), 0..6usize, "[AB]|I-J"), 0..4);
+    let document = (text, labels).prop_map(|(text, labels)| {
+        let visible: Vec<_> = text.chars().enumerate().filter(|(_, c)| !c.is_whitespace()).map(|(at, _)| at).collect();
+        let events = labels.into_iter().filter(|_| !visible.is_empty()).map(|(place, length, kind)| {
+            let rest = &visible[place.index(visible.len())..];
+            Event::new(Span::new(rest[0], rest[length.min(rest.len() - 1)] + 1), kind)
+        });
+        Document { events: events.collect(), ..Document::new("", text) }
+    });
+    let named = |(number, document)| Document { id: format!("d.{number}"), ..document };
+    vec(document, 1..4).prop_map(move |documents| documents.into_iter().enumerate().map(named).collect())
 }
 
 proptest! {

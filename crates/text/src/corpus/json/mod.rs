@@ -47,7 +47,9 @@ impl Reader {
         let keys: Option<HashMap<String, IgnoredAny>> =
             records.first().map(|first| first.parse(records.path())).transpose()?;
         let has = |key| keys.as_ref().is_some_and(|keys| keys.contains_key(key));
-        let dialect = if has("event_mentions") || has("doc_id") && has("tokens") {
+        let dialect = if has("id") && has("text") && !has("event_mentions") {
+            Dialect::Native
+        } else if has("event_mentions") || has("doc_id") && has("tokens") {
             Dialect::Gathered(windows::gather(&mut records)?.into_iter())
         } else if has("doc_key") {
             Dialect::Dygie

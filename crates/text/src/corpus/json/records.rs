@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 use std::path::Path;
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::describe;
@@ -45,7 +44,7 @@ impl Records {
     pub fn new(input: Input) -> Result<Self> {
         let mut records = Self { input, ahead: VecDeque::new() };
         let Some(first) = records.next()? else { return Ok(records) };
-        let is_unfinished = serde_json::from_str::<IgnoredAny>(&first.json).is_err_and(|error| error.is_eof());
+        let is_unfinished = first.json.trim_end().ends_with(['{', '[', ',']);
         records.ahead =
             if is_unfinished || is_array(&first.json) { records.split_rest(first)? } else { [first].into() };
         Ok(records)
