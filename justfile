@@ -5,8 +5,6 @@ import "release.just"
 import "hopper.just"
 import "neon.just"
 import "bench.just"
-import? "hopper.just"
-import? "bench.just"
 import "papers.just"
 
 nuggets := env("CARGO_TARGET_DIR", "target") / "release/nuggets"
