@@ -7,8 +7,8 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::{Isa, RowsMut, Simd, Token};
 
 const MAX_THREADS: usize = 1024;
-/// The multiplies that take about twice as long as handing work to another thread and waiting for it.
-const MIN_SHARE: usize = 600_000;
+/// The multiplies that take about as long as handing work to another thread and waiting for it.
+const MIN_SHARE: usize = 250_000;
 
 /// The CPU as a device: an instruction set, a precision and a pool of threads.
 #[derive(Clone, Debug)]

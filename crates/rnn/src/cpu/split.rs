@@ -9,15 +9,15 @@ use nuggets_simd::{Cpu, Simd, blocks, dispatch};
 use super::plan::Plan;
 use crate::Config;
 
-/// Words of recurrent weights that stay in one core's L2 cache.
-const CACHED_WORDS: usize = 240_000;
+/// Words of recurrent weights that a thread can expect to find in the last-level cache.
+const CACHED_WORDS: usize = 1_500_000;
 /// From this many sequences on, a step takes so long that weights can come from further away meanwhile.
 const WIDE_BATCH: usize = 32;
 
 /// How the CPU divides a layer's recurrence between its threads.
 ///
 /// The batch is dealt into groups. One direction of one group is a *shard*, which waits for no other. Where shards
-/// would be too few or too thin, or their weights too large for one cache, a *team* of threads shares each step of a
+/// would be too few or too thin, or their weights too large for the cache together, a *team* of threads shares each step of a
 /// shard, by units.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Split {

@@ -33,8 +33,6 @@ use tile::{Operands, TILE_STRIPS, Tile, WIDE_ROWS, WIDE_STRIPS};
 
 /// Left rows that meet every strip before the next rows start, so that they stay in the L2 cache.
 const BAND_ROWS: usize = 24 * TILE_ROWS;
-/// Words that a band sums at a time, so that this much of a tile's strips stays in the cache from tile to tile.
-const STRETCH_WORDS: usize = 400;
 /// A right operand of up to this many vectors stays in the cache anyway, so rows are finished in their own order.
 const SMALL_RIGHT: usize = 1024;
 
@@ -53,50 +51,33 @@ pub fn multiply<S: Simd, L: Source, const GATES: usize>(
     let (height, depth, blocks) = (left.height(), right.depth(), right.blocks::<GATES>());
     let band_rows = if depth * blocks * GATES <= SMALL_RIGHT { TILE_ROWS } else { BAND_ROWS };
     let panel_strips = if height <= WIDE_ROWS { WIDE_STRIPS } else { TILE_STRIPS };
-    let stretches = if height.min(band_rows) > TILE_ROWS { depth.div_ceil(STRETCH_WORDS).max(1) } else { 1 };
-    // Unfinished sums wait here between stretches.
-    let (mut one, mut many);
-    let tiles: &mut [Tile] = if stretches == 1 {
-        one = [Tile::ZERO];
-        &mut one
-    } else {
-        many = [Tile::ZERO; BAND_ROWS / TILE_ROWS];
-        &mut many
-    };
-
-    for band in even_parts(0..height, height.div_ceil(band_rows)) {
-        for panel in even_parts(0..blocks, blocks.div_ceil(panel_strips / GATES)) {
+    let mut tile = Tile::new();
+    for band in even_parts(0..height, band_rows) {
+        for panel in even_parts(0..blocks, panel_strips / GATES) {
             let panel = if right.last_first { blocks - panel.end..blocks - panel.start } else { panel };
-            for words in even_parts(0..depth, stretches) {
-                let (is_first, is_last) = (words.start == 0, words.end == depth);
-                let mut operands = Operands::new(words, L::WORD_STRIDE);
-                for block in panel.clone() {
-                    for gate in 0..GATES {
-                        operands.push_strip(right.strip::<GATES>(gate, block));
-                    }
+            let mut operands = Operands::new(depth, L::WORD_STRIDE);
+            for block in panel.clone() {
+                for gate in 0..GATES {
+                    operands.push_strip(right.strip::<GATES>(gate, block));
                 }
-                for (index, rows) in even_parts(band.clone(), band.len().div_ceil(TILE_ROWS)).enumerate() {
-                    let tile = &mut tiles[if stretches == 1 { 0 } else { index }];
-                    operands.clear_rows();
-                    for row in rows.clone() {
-                        operands.push_row(left.row(row));
-                    }
-                    if is_last {
-                        prefetch(rows.clone(), panel.clone());
-                    }
-                    tile.compute(s, &operands, is_first);
-                    if is_last {
-                        finish(Sums::new(s, rows, panel.clone(), &mut tile.0));
-                    }
+            }
+            for rows in even_parts(band.clone(), TILE_ROWS) {
+                operands.clear_rows();
+                for row in rows.clone() {
+                    operands.push_row(left.row(row));
                 }
+                prefetch(rows.clone(), panel.clone());
+                tile.compute(s, &operands);
+                finish(Sums::new(s, rows, panel.clone(), &mut tile.0));
             }
         }
     }
 }
 
-/// So many parts, as equal as can be: a remainder of one would waste most of a tile.
+/// The fewest parts of at most `limit`, as equal as can be: a remainder of one would waste most of a tile.
 #[inline(always)]
-fn even_parts(mut whole: Range<usize>, parts: usize) -> impl Iterator<Item = Range<usize>> {
+fn even_parts(mut whole: Range<usize>, limit: usize) -> impl Iterator<Item = Range<usize>> {
+    let parts = whole.len().div_ceil(limit);
     let (size, larger) = if parts <= 1 { (whole.len(), 0) } else { (whole.len() / parts, whole.len() % parts) };
     (0..parts).map(move |part| {
         let start = whole.start;

@@ -1,7 +1,5 @@
 //! The micro-kernel.
 
-use std::ops::Range;
-
 use crate::{LANES, Simd};
 
 /// The rows that the micro-kernel multiplies at once.
@@ -11,9 +9,9 @@ pub(super) const TILE_STRIPS: usize = 4;
 pub(super) const WIDE_ROWS: usize = 2;
 pub(super) const WIDE_STRIPS: usize = 8;
 
-/// The rows and strips of one tile, each checked to reach over `words`.
+/// The rows and strips of one tile, each checked to have `depth` words.
 pub(super) struct Operands<'a> {
-    words: Range<usize>,
+    depth: usize,
     word_stride: usize,
     rows: [&'a [f32]; TILE_ROWS],
     strips: [&'a [f32]; WIDE_STRIPS],
@@ -23,20 +21,20 @@ pub(super) struct Operands<'a> {
 
 impl<'a> Operands<'a> {
     #[inline(always)]
-    pub fn new(words: Range<usize>, word_stride: usize) -> Self {
-        Self { words, word_stride, rows: [&[]; TILE_ROWS], strips: [&[]; WIDE_STRIPS], height: 0, width: 0 }
+    pub fn new(depth: usize, word_stride: usize) -> Self {
+        Self { depth, word_stride, rows: [&[]; TILE_ROWS], strips: [&[]; WIDE_STRIPS], height: 0, width: 0 }
     }
 
     #[inline(always)]
     pub fn push_strip(&mut self, strip: &'a [f32]) {
-        assert!(self.words.end <= strip.len() / LANES);
+        assert!(self.depth <= strip.len() / LANES);
         self.strips[self.width] = strip;
         self.width += 1;
     }
 
     #[inline(always)]
     pub fn push_row(&mut self, row: &'a [f32]) {
-        assert!(self.words.end <= row.len().div_ceil(self.word_stride));
+        assert!(self.depth <= row.len().div_ceil(self.word_stride));
         self.rows[self.height] = row;
         self.height += 1;
     }
@@ -48,17 +46,18 @@ impl<'a> Operands<'a> {
 }
 
 /// The sums of one tile, row after row, on their way from the registers to the epilogue.
-#[derive(Clone, Copy)]
 #[repr(align(64))]
 pub(super) struct Tile(pub [[f32; LANES]; TILE_ROWS * TILE_STRIPS]);
 
 impl Tile {
-    pub const ZERO: Self = Self([[0.0; LANES]; TILE_ROWS * TILE_STRIPS]);
+    #[inline(always)]
+    pub fn new() -> Self {
+        Self([[0.0; LANES]; TILE_ROWS * TILE_STRIPS])
+    }
 
-    /// Adds the products to the sums, or starts them `afresh`. It is a function of its own so that no epilogue competes
-    /// for registers.
+    /// It is a function of its own so that no epilogue competes for registers.
     #[inline(never)]
-    pub fn compute<S: Simd>(&mut self, s: S, operands: &Operands, afresh: bool) {
+    pub fn compute<S: Simd>(&mut self, s: S, operands: &Operands) {
         let mut done = 0;
         while done < operands.width {
             // The widest shape that the strips fill and the registers hold.
@@ -66,7 +65,7 @@ impl Tile {
                 ($($height:literal: $($width:literal)*;)*) => {
                     match (operands.height, operands.width - done) {
                         $($(($height, $width..) if const { fits::<S>($height, $width) } => {
-                            self.product::<S, $height, $width>(s, operands, done, afresh);
+                            self.product::<S, $height, $width>(s, operands, done);
                             $width
                         })*)*
                         _ => unreachable!("a tile has one to six rows"),
@@ -83,7 +82,6 @@ impl Tile {
         s: S,
         operands: &Operands,
         first_strip: usize,
-        afresh: bool,
     ) {
         s.vectorized(
             #[inline(always)]
@@ -91,12 +89,7 @@ impl Tile {
                 let (rows, strips) = (&operands.rows[..HEIGHT], &operands.strips[first_strip..operands.width][..WIDTH]);
                 let place = |row: usize| row * operands.width + first_strip..row * operands.width + first_strip + WIDTH;
                 let mut sums = [[s.broadcast(0.0); WIDTH]; HEIGHT];
-                if !afresh {
-                    for (row, sums) in sums.iter_mut().enumerate() {
-                        bytemuck::cast_slice_mut(sums).copy_from_slice(&self.0[place(row)]);
-                    }
-                }
-                for k in operands.words.clone() {
+                for k in 0..operands.depth {
                     let mut across = [s.broadcast(0.0); WIDTH];
                     for (words, strip) in across.iter_mut().zip(strips) {
                         // SAFETY: `push_strip` checked that the strip has a vector for each of the words.
