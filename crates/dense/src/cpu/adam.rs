@@ -3,6 +3,9 @@ use nuggets_simd::{Cpu, LANES, Rows, RowsMut, Simd, blocks};
 
 use crate::{AdamStep, Moments};
 
+/// A smaller gradient counts as zero: its square, scaled down once more, would be denormal.
+const TINY: f32 = 1e-15;
+
 pub fn sum_of_squares<S: Simd>(s: S, cpu: &Cpu, values: &[f32]) -> f32 {
     // The parts do not depend on the threads, so neither does the rounding.
     let mut parts = [0.0; 32];
@@ -14,7 +17,7 @@ pub fn sum_of_squares<S: Simd>(s: S, cpu: &Cpu, values: &[f32]) -> f32 {
         |(values, part)| {
             let mut sum = s.splat(0.0);
             for lanes in values.chunks(LANES) {
-                let lanes = s.load(lanes);
+                let lanes = s.load(lanes).flush();
                 sum += lanes * lanes;
             }
             *part = sum.sum();
@@ -46,10 +49,11 @@ pub fn update<S: Simd>(
                 let row = sparse.map_or(index, |rows| rows[index] as usize) - top;
                 for block in 0..blocks(values.width()) {
                     let gradient = gradient.load(s, index, block).flush() * clip;
+                    let gradient = gradient.zero_where_less(gradient.abs(), TINY);
                     let (mean, square) = (means.load(s, row, block), squares.load(s, row, block));
                     let mean = (mean + mean_rate * (gradient - mean)).flush();
                     let square = square + square_rate * (gradient * gradient - square);
-                    let square = square.zero_where_less(square, 1e-30);
+                    let square = square.zero_where_less(square, TINY * TINY);
                     values.store(row, block, values.load(s, row, block) - step_size * mean / (square.sqrt() + epsilon));
                     means.store(row, block, mean);
                     squares.store(row, block, square);
