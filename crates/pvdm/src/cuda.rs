@@ -6,7 +6,7 @@ use nuggets_core::{Array, Result, require};
 use nuggets_cuda::{Address, Cuda};
 use nuggets_kernels::embed;
 use nuggets_sgns::cuda::{Kernel, Launch, RawDraws, Table};
-use nuggets_sgns::{Chunk, Draws, Hidden, Loss, Sampler, Settings, Weights};
+use nuggets_sgns::{Chunk, Draws, Loss, Sampler, Settings, Weights};
 
 use crate::{Context, Inference, ParagraphVectors};
 
@@ -58,8 +58,7 @@ fn prepare<'a>(
 ) -> Launch<'a> {
     let concatenate = context == Context::Concatenate;
     let program = embed::paragraph_vectors([settings.dim, settings.window, settings.negative], concatenate);
-    let hidden = if concatenate { Hidden::Concatenated } else { Hidden::Mean };
-    Launch { program, kernel, hidden, weights, sampler, settings }
+    Launch { program, kernel, hidden: context.hidden(), weights, sampler, settings }
 }
 
 /// The address of row `first`, if a row for each document of the chunk starts there.

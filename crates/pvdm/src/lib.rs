@@ -32,6 +32,7 @@ mod trainer;
 use nuggets_core::Result;
 use nuggets_sgns::{Chunk, Draws, Loss, Tables, Weights};
 
+#[doc(hidden)]
 pub use inference::Inference;
 pub use model::{Model, Parts};
 pub use settings::{Context, Settings};
@@ -42,6 +43,7 @@ pub trait ParagraphVectors: Tables {
     /// Takes a gradient step on each window of `chunk`. `documents` has a row for each document of the corpus.
     ///
     /// Windows may run at the same time, unless the settings are deterministic.
+    #[doc(hidden)]
     fn train_documents(
         &self,
         weights: &mut Weights<Self>,
@@ -52,6 +54,7 @@ pub trait ParagraphVectors: Tables {
     ) -> Result<Loss>;
 
     /// Trains only the rows of `documents`, one for each in `chunk`, for all epochs. A document's windows run in order.
+    #[doc(hidden)]
     fn infer_documents(
         &self,
         weights: &Weights<Self>,

@@ -78,8 +78,10 @@ impl Slopes {
         reach: usize,
         window: Window,
     ) -> Self {
-        let words: Vec<_> =
-            context.words(window, reach, weights.outputs.nrows() as u32).map(|id| id as usize).collect();
+        let words: Vec<_> = context
+            .join([window.before, window.after], reach, weights.outputs.nrows() as u32)
+            .map(|id| id as usize)
+            .collect();
         let mut vectors = document.insert_axis(Axis(0)).to_owned();
         words.iter().for_each(|&word| vectors.push_row(weights.inputs.row(word)).expect("all vectors have one length"));
         let hidden = match context {

@@ -1,4 +1,4 @@
-use nuggets_sgns::{Negatives, Window};
+use nuggets_sgns::{Hidden, Negatives};
 
 /// How to train and infer. The defaults are those of gensim's `Doc2Vec`. It is serialised as one flat object.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -59,10 +59,17 @@ pub enum Context {
 }
 
 impl Context {
-    /// The input rows that follow the document's vector into the hidden vector.
+    /// What follows the document's vector into the hidden vector, given the context on each side.
     #[inline(always)]
-    pub(crate) fn words(self, window: Window, reach: usize, filler: u32) -> impl Iterator<Item = u32> {
-        let fill = |side: &[u32]| std::iter::repeat_n(filler, if self == Self::Mean { 0 } else { reach - side.len() });
-        fill(window.before).chain(window.context()).chain(fill(window.after))
+    pub(crate) fn join<T: Copy>(self, [before, after]: [&[T]; 2], reach: usize, filler: T) -> impl Iterator<Item = T> {
+        let fill = |side: &[T]| std::iter::repeat_n(filler, if self == Self::Mean { 0 } else { reach - side.len() });
+        fill(before).chain(before.iter().chain(after).copied()).chain(fill(after))
+    }
+
+    pub(crate) fn hidden(self) -> Hidden {
+        match self {
+            Self::Mean => Hidden::Mean,
+            Self::Concatenate => Hidden::Concatenated,
+        }
     }
 }

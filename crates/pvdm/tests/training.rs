@@ -61,7 +61,7 @@ proptest! {
 
     #[test]
     fn every_instruction_set_matches_the_reference(
-        (dim, context) in (select(&[1, 15, 16, 17, 33, 100][..]), select(&CONTEXTS[..])),
+        (dim, context) in (select(&[1, 15, 16, 17, 33, 100, 128, 150, 270][..]), select(&CONTEXTS[..])),
         (window, negative) in (1..6usize, select(&[1, 3, 4, 5, 6, 15, 16][..])),
         mut lengths in prop::collection::vec(select(&[0, 1, 2, 11][..]), 0..5),
         seed: u64,

@@ -22,6 +22,7 @@ impl<'a> Chunk<'a> {
     }
 
     /// Fails unless the documents cover the words, and every id is inside a vocabulary of this size.
+    #[doc(hidden)]
     pub fn validate(&self, vocabulary: usize) -> Result<()> {
         let (covered, given) = (self.documents.tokens(), self.words.len());
         require!(covered == given, "the documents' lengths add up to {covered}, but there are {given} words");
@@ -32,6 +33,7 @@ impl<'a> Chunk<'a> {
     }
 
     /// The documents, cut into runs of at most `longest` words: the index of each run's document, and its range.
+    #[doc(hidden)]
     pub fn pieces(self, longest: usize) -> impl Iterator<Item = (usize, Range<usize>)> {
         self.documents.ranges().enumerate().flat_map(move |(document, Range { start, end })| {
             (start..end).step_by(longest).map(move |start| (document, start..start + longest.min(end - start)))

@@ -3,7 +3,7 @@ use crate::Settings;
 /// The vocabulary needs this many words for each warp, so that all but its most frequent rows are seldom shared.
 const WORDS_PER_WARP: usize = 16;
 /// The most that the learning rates of a row's unseen predictions may add up to. The `staleness` example tests it.
-const UNSEEN_RATE: f32 = 2.0;
+pub(crate) const UNSEEN_RATE: f32 = 2.0;
 
 /// What a window's context rows become, which decides how hard its step pulls on them and on its targets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +14,16 @@ pub enum Hidden {
     Mean,
     /// One hidden vector, in which they follow a document's row.
     Concatenated,
+}
+
+impl Hidden {
+    /// How many vectors pull on each target of an average window.
+    pub(crate) fn vectors(self, settings: &Settings) -> usize {
+        match self {
+            Self::Mean => 1,
+            Self::Each | Self::Concatenated => settings.mean_context(),
+        }
+    }
 }
 
 /// The warps of a GPU that train at once, and what keeps their steps from adding up to an overshoot.
@@ -35,12 +45,7 @@ impl Crowd {
     /// As many warps as a `vocabulary` of this size bears, up to `most`. Deterministic training has one.
     pub fn new(settings: &Settings, hidden: Hidden, vocabulary: usize, most: usize) -> Self {
         let warps = if settings.deterministic { 1 } else { most.min(vocabulary / WORDS_PER_WARP).max(1) };
-        let vectors = match hidden {
-            Hidden::Mean => 1,
-            Hidden::Each if settings.shrink_windows => settings.window + 1,
-            Hidden::Each | Hidden::Concatenated => 2 * settings.window,
-        };
-        let pressure = (warps - 1) as f32 * vectors as f32 / UNSEEN_RATE;
+        let pressure = (warps - 1) as f32 * hidden.vectors(settings) as f32 / UNSEEN_RATE;
         // A warp holds an output row for one window, and an input row for as many as its word is in reach of.
         Self { warps, pressure: [pressure * (2 * settings.window + 1) as f32, pressure] }
     }

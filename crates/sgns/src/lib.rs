@@ -16,12 +16,16 @@
 //! # Ok::<(), nuggets_core::Error>(())
 //! ```
 //!
-//! A [`Trainer`] takes a corpus of any length, one [`Chunk`] at a time. Its [`Schedule`] gives each chunk its
-//! [`Draws`], which fix every [`Window`]; the device then takes one gradient step a window.
+//! A [`Trainer`] takes a corpus of any length, one [`Chunk`] at a time. Subsampling, windows and noise words are a pure
+//! function of the seed, the epoch and a word's position, and the device takes one gradient step a window.
 
+// What is hidden here is for `nuggets-pvdm` and the tests, and may change in any release.
+#[doc(hidden)]
 pub mod cpu;
 #[cfg(feature = "cuda")]
+#[doc(hidden)]
 pub mod cuda;
+#[doc(hidden)]
 pub mod reference;
 
 mod chunk;
@@ -39,16 +43,20 @@ use ndarray::Array2;
 use nuggets_core::{Device, Random, Result, Scalar};
 
 pub use chunk::Chunk;
-pub use crowd::{Crowd, Hidden};
-pub use draws::Draws;
 pub use loss::Loss;
-pub use plan::{Plan, Window};
-pub use sampler::Sampler;
-pub use schedule::Schedule;
 pub use settings::{Negatives, Settings};
 pub use trainer::{Learner, Trainer, train_in_memory};
+#[doc(hidden)]
+pub use {
+    crowd::{Crowd, Hidden},
+    draws::Draws,
+    plan::{Entry, Plan, Window},
+    sampler::Sampler,
+    schedule::Schedule,
+};
 
 /// A device that holds embedding tables, in whatever layout suits its kernels.
+#[doc(hidden)]
 pub trait Tables: Device {
     /// A row for each word or document.
     type Table: Send + Sync;
@@ -71,6 +79,7 @@ pub trait Tables: Device {
 }
 
 /// The two vectors that each word has.
+#[doc(hidden)]
 pub struct Weights<D: Tables> {
     /// The vectors of words as context. These are the word vectors.
     pub inputs: D::Table,
@@ -83,5 +92,6 @@ pub trait SkipGram: Tables {
     /// Takes a gradient step on each window of `chunk`, in which every context word predicts the word in the middle.
     ///
     /// Windows may run at the same time, unless the settings are deterministic.
+    #[doc(hidden)]
     fn skip_gram(&self, weights: &mut Weights<Self>, chunk: Chunk, draws: Draws<Self>) -> Result<Loss>;
 }

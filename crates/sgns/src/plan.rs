@@ -6,6 +6,9 @@ use nuggets_core::{HostDevice, Random};
 
 use crate::{Chunk, Draws};
 
+/// How many draws are made at once, in one vector. Those that a window does not need are overwritten.
+const DRAWS: usize = 8;
+
 /// One gradient step: a word, what stands around it after subsampling, and its noise words.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Window<'a> {
@@ -34,98 +37,144 @@ impl<'a> Window<'a> {
 /// The windows of part of a text. They do not depend on how the text is divided into parts.
 #[derive(Default)]
 pub struct Plan {
-    kept: Vec<u32>,
-    /// Where each kept word stands in its document.
+    /// The words that subsampling keeps.
+    pub kept: Vec<u32>,
+    /// The draw for each word of the latest document that was looked at.
+    word_draws: Vec<Random>,
+    /// Where each kept word of the latest document stands in it.
     offsets: Vec<usize>,
     /// The draw for each noise word. Looking them all up in one loop lets the cache misses overlap.
     noise_draws: Vec<Random>,
-    noise: Vec<u32>,
-    entries: Vec<Entry>,
+    /// For each window, its word and then its noise words.
+    pub targets: Vec<u32>,
+    /// The windows.
+    pub entries: Vec<Entry>,
 }
 
 /// A window, as places in the plan's lists.
-struct Entry {
-    document: usize,
-    middle: usize,
-    span: Range<usize>,
-    noise: Range<usize>,
-    rate: f64,
+pub struct Entry {
+    /// The number of the document.
+    pub document: usize,
+    /// The word and its context, among the kept words.
+    pub span: Range<usize>,
+    /// The word, among the kept words.
+    pub middle: usize,
+    /// The word and its noise words, among the targets.
+    pub targets: Range<usize>,
+    /// The learning rate.
+    pub rate: f64,
 }
 
 impl Plan {
     /// Becomes the windows around some words of a chunk.
+    #[inline(always)]
     pub fn draw<D: HostDevice>(&mut self, draws: Draws<D>, chunk: Chunk, part: Range<usize>) {
         self.clear();
         for (document, Range { start, end }) in chunk.documents_in(part.clone()) {
             let inside = part.start.saturating_sub(start)..part.end.min(end) - start;
             self.add(draws.skip(start as u64), document, &chunk.words[start..end], inside);
         }
+        self.look_up_targets(draws);
     }
 
     /// Becomes the windows around some words of a lone document.
+    #[inline(always)]
     pub fn draw_document<D: HostDevice>(&mut self, draws: Draws<D>, words: &[u32], part: Range<usize>) {
         self.clear();
         self.add(draws, 0, words, part);
+        self.look_up_targets(draws);
     }
 
     /// The window at `index`, unless that is past the end.
-    #[inline(always)]
     pub fn get(&self, index: usize) -> Option<Window<'_>> {
         self.entries.get(index).map(|entry| Window {
             document: entry.document,
             before: &self.kept[entry.span.start..entry.middle],
             word: self.kept[entry.middle],
             after: &self.kept[entry.middle + 1..entry.span.end],
-            noise: &self.noise[entry.noise.clone()],
+            noise: &self.targets[entry.targets.clone()][1..],
             rate: entry.rate,
         })
     }
 
     /// The windows, in order.
-    #[inline(always)]
     pub fn windows(&self) -> impl Iterator<Item = Window<'_>> {
         (0..).map_while(|index| self.get(index))
     }
 
     fn clear(&mut self) {
         self.kept.clear();
-        self.offsets.clear();
-        self.noise_draws.clear();
-        self.noise.clear();
+        self.targets.clear();
         self.entries.clear();
     }
 
+    #[inline(always)]
     fn add<D: HostDevice>(&mut self, draws: Draws<D>, document: usize, words: &[u32], part: Range<usize>) {
         let (settings, first) = (draws.settings, self.kept.len());
-        self.subsample(draws, words, part.clone());
-        for middle in (first..self.kept.len()).filter(|&middle| part.contains(&self.offsets[middle])) {
-            let offset = self.offsets[middle];
-            let random = draws.random(offset);
+        let origin = self.subsample(draws, words, part.clone());
+        let (last, offsets) = (self.kept.len(), &self.offsets[..]);
+        let inside = offsets.partition_point(|&at| at < part.start)..offsets.partition_point(|&at| at < part.end);
+
+        let mut start = self.target_count();
+        let room = start + inside.len() * (1 + settings.noise_words(2 * settings.window)) + DRAWS;
+        self.noise_draws.resize(room.max(self.noise_draws.len()), Random::default());
+        let (noise_draws, word_draws) = (&mut self.noise_draws[..], &self.word_draws[..]);
+        for (&offset, middle) in offsets[inside.clone()].iter().zip(first + inside.start..last) {
+            let random = word_draws[offset - origin];
             let reach = if settings.shrink_windows { 1 + random.below(settings.window) } else { settings.window };
-            let span = middle.saturating_sub(reach).max(first)..(middle + reach + 1).min(self.kept.len());
-            let noise = self.noise_draws.len()..self.noise_draws.len() + settings.noise_words(span.len() - 1);
-            self.noise_draws.extend((0..noise.len()).map(|draw| random.at(draw as u64)));
-            self.entries.push(Entry { document, middle, span, noise, rate: draws.rate(offset) });
+            let span = middle.saturating_sub(reach).max(first)..(middle + reach + 1).min(last);
+            let noise = settings.noise_words(span.len() - 1);
+            // This only keeps a place for the word.
+            noise_draws[start] = Random::default();
+            for done in (0..noise).step_by(DRAWS) {
+                for (draw, number) in noise_draws[start + 1 + done..][..DRAWS].iter_mut().zip(0..) {
+                    *draw = random.at(done as u64 + number);
+                }
+            }
+            self.entries.push(Entry {
+                document,
+                middle,
+                span,
+                targets: start..start + 1 + noise,
+                rate: draws.rate(offset),
+            });
+            start += 1 + noise;
         }
-        self.noise.extend(self.noise_draws[self.noise.len()..].iter().copied().map(draws.sampler.noise_maker()));
     }
 
-    /// Appends the kept words of `part`, and a window's worth of them on each side.
-    fn subsample<D: HostDevice>(&mut self, draws: Draws<D>, words: &[u32], part: Range<usize>) {
+    fn target_count(&self) -> usize {
+        self.entries.last().map_or(0, |entry| entry.targets.end)
+    }
+
+    fn look_up_targets<D: HostDevice>(&mut self, draws: Draws<D>) {
+        draws.sampler.make_noise(&self.noise_draws[..self.target_count()], &mut self.targets);
+        for entry in &self.entries {
+            self.targets[entry.targets.start] = self.kept[entry.middle];
+        }
+    }
+
+    /// Appends the kept words of `part`, and a window's worth of them on each side. Returns where it started.
+    #[inline(always)]
+    fn subsample<D: HostDevice>(&mut self, draws: Draws<D>, words: &[u32], part: Range<usize>) -> usize {
         let (keeps, window) = (draws.sampler.keeper(), draws.settings.window);
         let is_kept = |offset: &usize| keeps(words[*offset], draws.random(*offset));
         let start = (0..part.start).rev().filter(is_kept).take(window).last().unwrap_or(part.start);
         let end = (part.end..words.len()).filter(is_kept).take(window).last().map_or(part.end, |last| last + 1);
+        self.word_draws.resize(end - start, Random::default());
+        for (index, draw) in self.word_draws.iter_mut().enumerate() {
+            *draw = draws.random(start + index);
+        }
 
         // Writing every offset and advancing past the kept ones avoids a branch that cannot be predicted.
-        let mut len = self.offsets.len();
-        self.offsets.resize(len + end - start, 0);
-        for offset in start..end {
-            self.offsets[len] = offset;
-            len += usize::from(is_kept(&offset));
+        self.offsets.resize(end - start, 0);
+        let (offsets, mut len) = (&mut self.offsets[..], 0);
+        for (index, (&word, &draw)) in words[start..end].iter().zip(&self.word_draws).enumerate() {
+            offsets[len] = start + index;
+            len += usize::from(keeps(word, draw));
         }
         self.offsets.truncate(len);
-        self.kept.extend(self.offsets[self.kept.len()..].iter().map(|&offset| words[offset]));
+        self.kept.extend(self.offsets.iter().map(|&offset| words[offset]));
+        start
     }
 }
 

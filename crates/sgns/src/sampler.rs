@@ -1,6 +1,10 @@
 use nuggets_core::{Array, Device, HostDevice, Random, Result, require};
+use nuggets_simd::prefetch;
 
 use crate::{Settings, statistics};
+
+/// How many draws before its use a bucket is prefetched. Rows push the buckets out of the cache.
+const AHEAD: usize = 96;
 
 /// The tables, on a device, that turn random bits into kept words and noise words.
 pub struct Sampler<D: Device> {
@@ -42,15 +46,15 @@ impl<D: HostDevice> Sampler<D> {
         |word, random| random.bits() as u32 <= limits[word as usize]
     }
 
-    /// Turns a draw into a noise word. The high bits pick the bucket, and the low 32 choose within it.
-    #[inline]
-    pub(crate) fn noise_maker(&self) -> impl Fn(Random) -> u32 {
-        let buckets = self.noise.as_slice();
-        |random| {
+    /// Appends a noise word for each draw. The high bits pick the bucket, and the low 32 choose within it.
+    pub(crate) fn make_noise(&self, draws: &[Random], words: &mut Vec<u32>) {
+        let (buckets, last) = (self.noise.as_slice(), draws.len().saturating_sub(1));
+        words.extend(draws.iter().enumerate().map(|(index, random)| {
+            prefetch(&buckets[draws[last.min(index + AHEAD)].below(buckets.len())]);
             let bucket = random.below(buckets.len());
             let [limit, alias] = buckets[bucket];
             std::hint::select_unpredictable((random.bits() as u32) < limit, bucket as u32, alias)
-        }
+        }));
     }
 }
 
@@ -94,7 +98,11 @@ mod tests {
     fn noise_follows_the_counts_to_the_power_of_three_quarters() {
         let sampler = Sampler::new(&Reference, &[10_000, 0, 16, 81, 1], &Settings::default()).unwrap();
         for (word, weight) in (0..).zip([1000.0, 0.0, 8.0, 27.0, 1.0]) {
-            assert_chance(weight / 1036.0, |random| sampler.noise_maker()(random) == word);
+            assert_chance(weight / 1036.0, |random| {
+                let mut words = Vec::new();
+                sampler.make_noise(&[random], &mut words);
+                words == [word]
+            });
         }
     }
 

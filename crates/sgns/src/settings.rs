@@ -72,13 +72,19 @@ impl Settings {
     }
 
     /// How much the learning rate falls in an epoch.
+    #[doc(hidden)]
     pub fn fall_per_epoch(&self) -> f64 {
         (self.alpha - self.min_alpha) / self.epochs as f64
     }
 
+    /// How many context words an average window has, away from a document's ends.
+    pub(crate) fn mean_context(&self) -> usize {
+        if self.shrink_windows { self.window + 1 } else { 2 * self.window }
+    }
+
     /// How many noise words a window with `context` words around its middle draws.
     #[inline]
-    pub fn noise_words(&self, context: usize) -> usize {
+    pub(crate) fn noise_words(&self, context: usize) -> usize {
         match self.negatives {
             Negatives::Shared => self.negative,
             Negatives::PerPair => self.negative * context,

@@ -90,7 +90,9 @@ fn separates_topics(vectors: &Array2<f32>) -> bool {
 #[test]
 fn threads_learn_topics_and_the_loss_falls() {
     let (words, documents) = corpus(&[50; 800]);
-    for (threads, negatives) in [(1, Negatives::Shared), (2, Negatives::PerPair), (8, Negatives::Shared)] {
+    for (threads, negatives) in
+        [(1, Negatives::Shared), (2, Negatives::PerPair), (8, Negatives::Shared), (64, Negatives::Shared)]
+    {
         let settings = Settings { dim: 20, sample: 0.0, epochs: 2, negatives, ..Settings::default() };
         let mut trainer = Trainer::new(&cpu(threads), &COUNTS, words.len() as u64, &settings).unwrap();
         let losses = trainer.learn_epochs(Chunk::new(&words, &documents), 2).unwrap();

@@ -1,117 +1,168 @@
 //! Each thread's own copies of the most frequent rows.
 //!
 //! A row that every core writes spends its time travelling between their caches. So a thread works on a copy, and
-//! after some uses of that copy adds what it has learned to the table and takes over what the others have. Counting
-//! uses row by row bounds how many steps a row can miss, however frequent its word is.
+//! between two parts of the text it merges the copies that it has used enough: it adds what it has learned to the
+//! table, and takes over what the others have. Where the others have taken many steps on a row meanwhile, all have been
+//! correcting the same error, and the sum would overshoot. Then only a share is added, at the least that of a mean.
 
-use std::cell::Cell;
 use std::hint::select_unpredictable;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use nuggets_core::Result;
-use nuggets_simd::{Line, SharedRows, Simd};
+use nuggets_simd::{SharedRow, SharedRows, Simd};
 
-use super::rows::{self, Row};
-use crate::Plan;
+use super::Table;
+use crate::crowd::UNSEEN_RATE;
 
-/// How many windows before its use a row is prefetched.
-const AHEAD: usize = 1;
-/// The size of one thread's copies from one table.
-const HOT_BYTES: usize = 2 << 20;
-/// The most steps on a row that the other threads, together, may hold back. Many more would add up to an overshoot.
-const HELD_BACK: usize = 32;
+/// How many rows each of two threads copies. Nearly all collisions are on these, and a copy that lags learns a little
+/// worse. With more threads a row's share of its steps shrinks, which only the very first rows can afford.
+const HOT_ROWS: usize = 128;
+/// A copy is merged when the learning rates of the steps that it misses are expected to add up to this.
+const MERGE_AT: f32 = UNSEEN_RATE / 2.0;
+/// The most uses of a copy that wait for a merge, however low the rate.
+const MAX_USES: u32 = 256;
+/// How many merges before its own a row is prefetched.
+const AHEAD: usize = 2;
 
 /// One thread's way to the rows of a table. The first rows are taken to be the most frequent.
-pub struct HotRows<'a, S> {
-    s: S,
-    table: &'a SharedRows,
-    to_write: bool,
-    copies: SharedRows,
-    /// The copies as they were when last merged.
-    originals: SharedRows,
-    uses_per_merge: usize,
-    /// For each copy, the uses until its next merge. The other rows share one more entry, which never runs out.
-    uses_left: Vec<Cell<usize>>,
+pub struct HotRows<'a> {
+    table: SharedRows<'a>,
+    hot: usize,
+    /// The copies, and after them their values at the last merge.
+    copies: SharedRows<'a>,
+    others: usize,
+    /// How many steps one use of a row stands for.
+    steps_per_use: f32,
+    /// The learning rates of one use, added up.
+    rate_per_use: f32,
+    /// For each copy, the uses since its last merge. The other rows share one more entry.
+    uses: Vec<u32>,
+    /// For each row, how many uses all threads have merged into the table. It wraps around.
+    merged: Arc<[AtomicU32]>,
+    /// For each copy, that count at its last merge.
+    seen: Vec<u32>,
+    /// The copies to merge next.
+    due: Vec<u32>,
 }
 
-impl<'a, S: Simd> HotRows<'a, S> {
-    /// For one of `threads` that write the table. A lone thread needs no copies, and very many cannot afford them.
-    pub fn new(s: S, table: &'a SharedRows, threads: usize) -> Result<Self> {
-        let uses_per_merge = HELD_BACK.checked_div(threads.saturating_sub(1)).unwrap_or(0);
-        let fitting = HOT_BYTES / (table.width() * size_of::<Line>());
-        let hot = if uses_per_merge > 1 { fitting.min(table.height()) } else { 0 };
-        let (copies, originals) = (SharedRows::zeros(hot, table.width())?, SharedRows::zeros(hot, table.width())?);
-        let uses_left = (0..=hot).map(|row| Cell::new(usize::from(row == hot))).collect();
-        Ok(Self { s, table, to_write: threads > 0, copies, originals, uses_per_merge, uses_left })
+impl<'a> HotRows<'a> {
+    /// One for each of so many `threads`. A lone thread needs no copies.
+    pub fn deal(table: &'a mut Table, threads: usize, steps_per_use: usize) -> Result<Vec<Self>> {
+        let (width, others) = (table.width(), threads - 1);
+        let hot = HOT_ROWS.checked_div(others).unwrap_or(0).min(table.lines.len() / width);
+        table.copies.reserve(threads * 2 * hot * width)?;
+        let (mut room, table) = (&mut *table.copies, SharedRows::new(&mut table.lines, width));
+        let merged: Arc<[_]> = (0..hot).map(|_| AtomicU32::new(0)).collect();
+        let deal = |_| {
+            let copies = room.split_off_mut(..2 * hot * width).expect("the room is reserved");
+            Self {
+                table,
+                hot,
+                copies: SharedRows::new(copies, width),
+                others,
+                steps_per_use: steps_per_use as f32,
+                rate_per_use: 0.0,
+                uses: vec![0; hot + 1],
+                merged: merged.clone(),
+                seen: vec![0; hot],
+                due: Vec::new(),
+            }
+        };
+        Ok((0..threads).map(deal).collect())
     }
 
-    /// For a table that no thread writes.
-    pub fn frozen(s: S, table: &'a SharedRows) -> Result<Self> {
-        Self::new(s, table, 0)
+    /// The table, without the copies.
+    pub fn table(&self) -> SharedRows<'a> {
+        self.table
     }
 
-    /// The row of a word, for one step.
+    /// Fills the copies.
     #[inline(always)]
-    pub fn row(&self, word: u32) -> Row<'_> {
-        let (row, hot) = (word as usize, self.copies.height());
-        let uses_left = &self.uses_left[row.min(hot)];
-        if uses_left.get() == 0 {
-            self.merge(row);
-            uses_left.set(self.uses_per_merge);
-        }
-        uses_left.set(uses_left.get() - usize::from(row < hot));
-        self.place(word)
-    }
-
-    /// In an input table, starts fetching the row that will soon come within `reach` of the window at `index`.
-    #[inline(always)]
-    pub fn prefetch_context(&self, plan: &Plan, index: usize, reach: usize) {
-        if let Some(coming) = plan.get(index + reach + AHEAD) {
-            self.prefetch(coming.word);
-        }
-    }
-
-    /// In an output table, starts fetching the rows of a window soon after the one at `index`.
-    #[inline(always)]
-    pub fn prefetch_targets(&self, plan: &Plan, index: usize) {
-        if let Some(coming) = plan.get(index + AHEAD) {
-            self.prefetch(coming.word);
-            for &word in coming.noise {
-                self.prefetch(word);
+    pub fn open(&mut self, s: impl Simd) {
+        for row in 0..self.hot {
+            let [shared, copy, original] = self.versions(row);
+            self.seen[row] = self.merged[row].load(Relaxed);
+            for line in 0..shared.lines() {
+                let value = shared.load(s, line);
+                copy.store(line, value);
+                original.store(line, value);
             }
         }
     }
 
-    /// Hands the table all that the copies still hold back.
-    pub fn finish(&self) {
-        (0..self.copies.height()).for_each(|row| self.merge(row));
-    }
-
-    #[inline(always)]
-    fn prefetch(&self, word: u32) {
-        rows::prefetch(self.s, self.place(word), self.to_write);
-    }
-
-    #[inline(always)]
-    fn place(&self, word: u32) -> Row<'_> {
-        select_unpredictable((word as usize) < self.copies.height(), &self.copies, self.table).row(word as usize)
-    }
-
-    /// A copy and its original start as zeros, so the first merge only fetches the row.
-    #[inline(never)]
-    fn merge(&self, row: usize) {
-        let s = self.s;
-        let lines = self.table.row(row).iter().zip(self.copies.row(row)).zip(self.originals.row(row));
-        s.vectorized(
-            #[inline(always)]
-            || {
-                for ((shared, copy), original) in lines {
-                    let merged = shared.load(s) + (copy.load(s) - original.load(s));
-                    shared.store(merged);
-                    copy.store(merged);
-                    original.store(merged);
-                }
-            },
+    /// Replaces `rows` with the row of each word, for a step at about this learning rate, which never rises.
+    pub fn locate(&mut self, words: &[u32], rate: f64, rows: &mut Vec<SharedRow<'a>>) {
+        let Self { table, hot, copies, .. } = *self;
+        rows.clear();
+        rows.extend(
+            words
+                .iter()
+                .map(move |&word| select_unpredictable((word as usize) < hot, copies, table).row(word as usize)),
         );
+        if hot == 0 {
+            return;
+        }
+        self.rate_per_use = self.steps_per_use * rate as f32;
+        let limit = ((MERGE_AT / (self.rate_per_use * self.others as f32)) as u32).clamp(1, MAX_USES);
+        self.due.resize(words.len(), 0);
+        let (uses, due, mut len) = (&mut self.uses[..=hot], &mut self.due[..], 0);
+        for &word in words {
+            let uses = &mut uses[hot.min(word as usize)];
+            *uses = uses.wrapping_add(1);
+            due[len] = word;
+            len += usize::from((*uses == limit) & ((word as usize) < hot));
+        }
+        self.due.truncate(len);
+    }
+
+    /// Merges the copies that the last words have used enough.
+    #[inline(always)]
+    pub fn merge_due(&mut self, s: impl Simd) {
+        for index in 0..self.due.len() + AHEAD {
+            if let Some(&coming) = self.due.get(index) {
+                let [shared, _, original] = self.versions(coming as usize);
+                shared.prefetch(s);
+                original.prefetch(s);
+            }
+            if let Some(index) = index.checked_sub(AHEAD) {
+                self.merge(s, self.due[index] as usize);
+            }
+        }
+        self.due.clear();
+    }
+
+    /// Hands the table all that the copies still hold back.
+    #[inline(always)]
+    pub fn close(mut self, s: impl Simd) {
+        self.due = (0..self.hot as u32).filter(|&row| self.uses[row as usize] > 0).collect();
+        self.merge_due(s);
+    }
+
+    #[inline(always)]
+    fn merge(&mut self, s: impl Simd, row: usize) {
+        // Like a lost step, a lost count does little harm, and a locked addition would wait for every store before it.
+        let (own, before) = (std::mem::take(&mut self.uses[row]), self.merged[row].load(Relaxed));
+        let unseen = (before.wrapping_sub(self.seen[row]) as i32).max(0) as f32;
+        self.seen[row] = before.wrapping_add(own);
+        self.merged[row].store(self.seen[row], Relaxed);
+
+        let mean = own as f32 / (own as f32 + unseen);
+        let share = s.splat((UNSEEN_RATE / (unseen * self.rate_per_use)).max(mean).min(1.0));
+        let [shared, copy, original] = self.versions(row);
+        for line in 0..shared.lines() {
+            let merged = (copy.load(s, line) - original.load(s, line)).mul_add(share, shared.load(s, line));
+            shared.store(line, merged);
+            copy.store(line, merged);
+            original.store(line, merged);
+        }
+    }
+
+    /// The row in the table, its copy, and that copy at its last merge.
+    #[inline(always)]
+    fn versions(&self, row: usize) -> [SharedRow<'a>; 3] {
+        [self.table.row(row), self.copies.row(row), self.copies.row(self.hot + row)]
     }
 }
 
@@ -121,26 +172,36 @@ mod tests {
     use nuggets_simd::{Cpu, dispatch};
 
     use super::*;
+    use crate::Tables;
 
-    /// Two threads' views take turns to add 1 to a hot row and to a cold one.
-    fn count_in_turns<S: Simd>(s: S) {
-        let cold = HOT_BYTES / size_of::<Line>();
-        let table = SharedRows::zeros(cold + 1, 1).unwrap();
-        let views = [(); 2].map(|()| HotRows::new(s, &table, 2).unwrap());
-        for steps in 0..1000 {
-            for (word, may_miss) in [(0, 2 * HELD_BACK), (cold as u32, 0)] {
-                let line = &views[steps % 2].row(word)[0];
-                assert!(steps - line.get()[0] as usize <= may_miss);
-                line.store(line.load(s) + 1.0);
+    /// Threads take turns to move a hot row and a cold one by `step`, `uses` times a turn. Returns where they end.
+    fn take_turns(threads: usize, uses: usize, rate: f64, step: impl Fn(f32) -> f32) -> [f32; 2] {
+        let cpu = Cpu::new(Precision::F32).unwrap();
+        let (mut table, mut rows) = (cpu.table([HOT_ROWS + 1, 1, 1], |_, _| 5.0).unwrap(), Vec::new());
+        let mut views = HotRows::deal(&mut table, threads, 1).unwrap();
+        dispatch!(cpu, s => {
+            views.iter_mut().for_each(|view| view.open(s));
+            for turn in 0..50 * threads {
+                let view = &mut views[turn % threads];
+                view.merge_due(s);
+                view.locate(&[0, HOT_ROWS as u32].repeat(uses), rate, &mut rows);
+                rows.iter().for_each(|row| row.store(0, row.load(s, 0) + step(row.load(s, 0).to_array()[0])));
             }
-        }
-        assert!(table.row(0)[0].get()[0] < 1000.0, "the copies hold steps back");
-        views.iter().for_each(HotRows::finish);
-        assert_eq!([0, cold].map(|row| table.row(row)[0].get()), [[1000.0; 16]; 2]);
+            views.into_iter().for_each(|view| view.close(s));
+        });
+        [0, HOT_ROWS].map(|row| table.lines()[row][0])
     }
 
     #[test]
-    fn copies_lag_by_a_bounded_number_of_steps_and_lose_none() {
-        dispatch!(Cpu::new(Precision::F32).unwrap(), s => count_in_turns(s));
+    fn copies_that_miss_few_steps_lose_none() {
+        assert_eq!(take_turns(2, 3, 0.025, |_| 1.0), [5.0 + 300.0; 2]);
+    }
+
+    #[test]
+    fn copies_that_all_correct_the_same_error_do_not_overshoot() {
+        for threads in [2, 4, 16, 64] {
+            let [hot, cold] = take_turns(threads, 200, 0.025, |value| -0.01 * value);
+            assert!(hot.abs() < 1e-3 && cold.abs() < 1e-3, "{threads} threads: {hot}");
+        }
     }
 }

@@ -8,56 +8,23 @@
 mod crew;
 mod hot;
 mod logistic;
-pub mod rows;
 mod step;
 mod table;
 mod tiles;
 
 use nuggets_core::Result;
-use nuggets_simd::{Cpu, SharedRows, Simd, dispatch};
+use nuggets_simd::{Cpu, dispatch};
 
-pub use crew::{Crew, part_length};
-pub use hot::HotRows;
-pub use step::Step;
+pub use crew::{Crew, Part, Stepper, part_length};
+pub use logistic::Logistic;
+use step::Step;
 pub use table::Table;
 
-use crate::{Chunk, Draws, Loss, Plan, Settings, SkipGram, Weights};
+use crate::{Chunk, Draws, Hidden, Loss, SkipGram, Weights};
 
 impl SkipGram for Cpu {
     fn skip_gram(&self, weights: &mut Weights<Self>, chunk: Chunk, draws: Draws<Self>) -> Result<Loss> {
-        let crew = Crew::new(self, chunk, draws);
-        dispatch!(self, s => crew.run(s, #[inline(always)] || work(s, &crew, weights, draws.settings)))
+        let crew = Crew::new(self, weights, Hidden::Each, chunk, draws)?;
+        dispatch!(self, s => crew.run(s, #[inline(always)] || Step::new(s, draws.settings)))
     }
-}
-
-/// One thread's share of a chunk.
-#[inline(always)]
-fn work<S: Simd>(s: S, crew: &Crew, weights: &Weights<Cpu>, settings: &Settings) -> Result<Loss> {
-    let inputs = HotRows::new(s, weights.inputs.rows(), crew.threads())?;
-    let outputs = HotRows::new(s, weights.outputs.rows(), crew.threads())?;
-    // The step for the outputs needs the context rows as they were before their own.
-    let snapshots = SharedRows::zeros(2 * settings.window, weights.inputs.rows().width())?;
-    let snapshots: Vec<_> = (0..snapshots.height()).map(|row| snapshots.row(row)).collect();
-    let mut context = Vec::with_capacity(snapshots.len());
-    let (mut plan, mut step) = (Plan::default(), Step::new(s, settings, snapshots.len())?);
-
-    while crew.draw_next(&mut plan) {
-        for (index, window) in plan.windows().enumerate() {
-            inputs.prefetch_context(&plan, index, settings.window);
-            context.clear();
-            for (word, snapshot) in window.context().zip(&snapshots) {
-                let row = inputs.row(word);
-                rows::copy(s, row, snapshot);
-                context.push(row);
-            }
-            let hidden = &snapshots[..context.len()];
-            step.predict(hidden, window, &outputs);
-            outputs.prefetch_targets(&plan, index);
-            step.descend_hidden(&context);
-            step.descend_outputs(hidden);
-        }
-    }
-    inputs.finish();
-    outputs.finish();
-    Ok(step.loss())
 }

@@ -1,119 +1,131 @@
-use std::ops::Range;
+//! Skip-gram's step.
 
 use nuggets_core::{HostBuffer, Result};
-use nuggets_simd::{LANES, Simd, Vector, blocks};
+use nuggets_simd::{LANES, SharedRow, Simd, blocks};
 
-use super::HotRows;
-use super::logistic::Logistic;
-use super::rows::Row;
-use super::tiles::{accumulate, dots};
-use crate::{Loss, Negatives, Settings, Window};
+use super::tiles::{Lookahead, Pairs};
+use super::{Logistic, Part, Stepper};
+use crate::{Loss, Negatives, Settings};
 
+/// How many targets past a window's are prefetched; with fresh noise words for each pair, how many pairs.
+const TARGETS_AHEAD: usize = 12;
+/// How many windows before it comes within reach a word's row is prefetched.
+const WORDS_AHEAD: usize = 2;
 const LANE_NUMBERS: [f32; LANES] = [0., 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., 11., 12., 13., 14., 15.];
 
-/// The negative-sampling step of a window: some hidden vectors each tell its word from its noise words.
-///
-/// [`predict`](Self::predict) finds the slope `g` of every pair of a hidden vector `h` and a target `v`, as derived
-/// at [`reference::predict`](crate::reference::predict). The other two calls then apply `g v` and `g h`, in that order.
+/// One thread's steps, in which each context word is a hidden vector.
 pub struct Step<'a, S: Simd> {
     s: S,
+    window: usize,
+    /// The lines in a row.
+    width: usize,
     /// The noise words that each hidden vector has to itself.
     own_noise: usize,
-    /// The output rows of the word, then of the noise words.
-    targets: Vec<Row<'a>>,
+    context: Vec<SharedRow<'a>>,
+    /// The step for the targets needs the context rows as they were before their own. Each group takes its own.
+    snapshots: HostBuffer<[f32; LANES]>,
     /// For each pair, its product. The pairs are listed target by target, so those with the word come first.
     products: HostBuffer<[f32; LANES]>,
     /// For each pair, its slope downhill times the learning rate.
-    slopes: Vec<f32>,
+    slopes: HostBuffer<f32>,
     logistic: Logistic<S>,
-    predictions: u64,
 }
 
-/// Hidden vectors that each pair with the same targets.
-struct Group {
-    hidden: Range<usize>,
-    targets: Range<usize>,
-    first_pair: usize,
-}
-
-impl<'a, S: Simd> Step<'a, S> {
-    /// Makes room for windows with up to `max_hidden` hidden vectors.
+impl<S: Simd> Step<'_, S> {
     #[inline(always)]
-    pub fn new(s: S, settings: &Settings, max_hidden: usize) -> Result<Self> {
-        let pairs = (max_hidden * (1 + settings.negative)).next_multiple_of(LANES);
+    pub fn new(s: S, settings: &Settings) -> Result<Self> {
+        let hidden = 2 * settings.window;
+        let pairs = (hidden * (1 + settings.negative)).next_multiple_of(LANES);
         Ok(Self {
             s,
+            window: settings.window,
+            width: blocks(settings.dim),
             own_noise: if settings.negatives == Negatives::PerPair { settings.negative } else { 0 },
-            targets: Vec::with_capacity(1 + settings.noise_words(max_hidden)),
+            context: vec![SharedRow::default(); hidden],
+            snapshots: HostBuffer::zeros(2 * hidden * blocks(settings.dim))?,
             products: HostBuffer::zeros(pairs)?,
-            slopes: vec![0.0; pairs],
+            slopes: HostBuffer::zeros(pairs)?,
             logistic: Logistic::new(s),
-            predictions: 0,
         })
     }
+}
 
-    /// Scores every pair, and adds up the loss.
+impl<'a, S: Simd> Stepper<'a> for Step<'a, S> {
     #[inline(always)]
-    pub fn predict(&mut self, hidden: &[Row], window: Window, outputs: &'a HotRows<S>) {
-        let s = self.s;
-        self.targets.clear();
-        self.targets.push(outputs.row(window.word));
-        for &word in window.noise {
-            self.targets.push(outputs.row(word));
-        }
+    fn step_through(&mut self, Part { entries, inputs, targets }: Part<'a, '_>) {
+        let (s, width, own, mut lookahead) = (self.s, self.width, self.own_noise, Lookahead::new(targets));
+        let (snapshots, products, slopes) = (&mut *self.snapshots, &mut *self.products, &mut *self.slopes);
+        for entry in entries {
+            lookahead.extend(s, entry.targets.end, entry.targets.end + TARGETS_AHEAD * (1 + own));
+            let context = &mut self.context[..entry.span.len() - 1];
+            for (row, place) in context.iter_mut().zip(entry.span.clone()) {
+                *row = inputs[place + usize::from(place >= entry.middle)];
+            }
+            let window = Window { context, targets: &targets[entry.targets.clone()], own };
+            for group in 0..window.groups() {
+                let (pairs, first, row) = window.group(s, group);
+                pairs.dots(&mut products[first..], &mut snapshots[row * width..], &mut lookahead);
+            }
 
-        let mut pairs = 0;
-        for group in self.groups(hidden.len()) {
-            let (hidden, targets) = (&hidden[group.hidden], &self.targets[group.targets]);
-            dots(s, hidden, targets, &mut self.products[group.first_pair..], [1, hidden.len()]);
-            pairs += hidden.len() * targets.len();
-        }
+            let predictions = window.context.len();
+            let pairs = predictions * (window.shared() + own);
+            let (mut pair, ends) = (s.load(&LANE_NUMBERS), [predictions, pairs].map(|end| end as i32 as f32));
+            for batch in 0..blocks(pairs) {
+                let y = 1.0 - s.splat(2.0).zero_where_less(pair, ends[0]) + s.splat(1.0).zero_where_less(pair, ends[1]);
+                let descent = self.logistic.descent(&products.as_chunks().0[batch], y);
+                (descent * entry.rate as f32).store(&mut slopes[batch * LANES..][..LANES]);
+                pair = pair + LANES as f32;
+            }
+            self.logistic.count(predictions);
+            // This fills the wait for the slopes.
+            if let Some(coming) = inputs.get(entry.middle + self.window + WORDS_AHEAD) {
+                coming.prefetch(s);
+            }
 
-        let batches = self.products.as_chunks().0.iter().zip(self.slopes.chunks_exact_mut(LANES));
-        for (batch, (products, slopes)) in batches.take(blocks(pairs)).enumerate() {
-            // The label is 1 for the word, -1 for noise and 0 past the last pair.
-            let pair = s.load(&LANE_NUMBERS) + (batch * LANES) as f32;
-            let y = 1.0 - s.splat(2.0).zero_where_less(pair, hidden.len() as f32)
-                + s.splat(1.0).zero_where_less(pair, pairs as f32);
-            (self.logistic.descent(Vector::sums(s, products), y) * window.rate as f32).store(slopes);
-        }
-        self.predictions += hidden.len() as u64;
-    }
-
-    /// Adds the step for each hidden vector to its row of `sinks`.
-    #[inline(always)]
-    pub fn descend_hidden(&self, sinks: &[Row]) {
-        for group in self.groups(sinks.len()) {
-            let (sinks, targets) = (&sinks[group.hidden], &self.targets[group.targets]);
-            accumulate(self.s, sinks, targets, &self.slopes[group.first_pair..], [1, sinks.len()]);
-        }
-    }
-
-    /// Takes the step for the targets.
-    #[inline(always)]
-    pub fn descend_outputs(&self, hidden: &[Row]) {
-        for group in self.groups(hidden.len()) {
-            let (hidden, targets) = (&hidden[group.hidden], &self.targets[group.targets]);
-            accumulate(self.s, targets, hidden, &self.slopes[group.first_pair..], [hidden.len(), 1]);
+            for group in 0..window.groups() {
+                let (pairs, first, _) = window.group(s, group);
+                pairs.descend_hidden(&slopes[first..], &mut lookahead);
+            }
+            for group in 0..window.groups() {
+                let (pairs, first, row) = window.group(s, group);
+                pairs.descend_targets(&slopes[first..], &snapshots[row * width..], &mut lookahead);
+            }
         }
     }
 
-    /// The loss of all predictions so far.
     #[inline(always)]
-    pub fn loss(&self) -> Loss {
-        Loss { total: self.logistic.total(), predictions: self.predictions }
+    fn loss(&self) -> Loss {
+        self.logistic.loss()
+    }
+}
+
+/// The rows of a window. They fall into groups: all hidden vectors with the targets that they share, then each with
+/// its `own` noise words.
+struct Window<'a> {
+    context: &'a [SharedRow<'a>],
+    targets: &'a [SharedRow<'a>],
+    own: usize,
+}
+
+impl<'a> Window<'a> {
+    #[inline(always)]
+    fn shared(&self) -> usize {
+        self.targets.len() - self.context.len() * self.own
     }
 
-    /// All hidden vectors with the targets that they share, then each with its own.
     #[inline(always)]
-    fn groups(&self, hidden: usize) -> impl Iterator<Item = Group> + use<S> {
-        let own = self.own_noise;
-        let shared = self.targets.len() - hidden * own;
-        let apart = (0..if own > 0 { hidden } else { 0 }).map(move |index| Group {
-            hidden: index..index + 1,
-            targets: shared + index * own..shared + (index + 1) * own,
-            first_pair: shared * hidden + index * own,
-        });
-        std::iter::once(Group { hidden: 0..hidden, targets: 0..shared, first_pair: 0 }).chain(apart)
+    fn groups(&self) -> usize {
+        if self.own == 0 { 1 } else { 1 + self.context.len() }
+    }
+
+    /// The rows of a group, the index of its first pair, and that of its first hidden vector among those of all groups.
+    #[inline(always)]
+    fn group<S: Simd>(&self, s: S, index: usize) -> (Pairs<'a, S>, usize, usize) {
+        let (all, shared, own) = (self.context.len(), self.shared(), self.own);
+        let Some(row) = index.checked_sub(1) else {
+            return (Pairs { s, hidden: self.context, targets: &self.targets[..shared] }, 0, 0);
+        };
+        let (hidden, targets) = (&self.context[row..=row], &self.targets[shared + row * own..][..own]);
+        (Pairs { s, hidden, targets }, shared * all + row * own, all + row)
     }
 }

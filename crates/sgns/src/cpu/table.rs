@@ -1,55 +1,77 @@
+use std::ops::Range;
+
 use ndarray::Array2;
-use nuggets_core::Result;
-use nuggets_simd::{Cpu, LANES, SharedRows, blocks};
+use nuggets_core::{HostBuffer, Result};
+use nuggets_simd::{Cpu, LANES, SharedRows, blocks, dispatch};
 
 use crate::Tables;
 
-/// An embedding table on the CPU. Every slot of a row starts on a cache line.
+/// How many lines a thread fills at a time: two huge pages, so that threads seldom wait for the same one.
+const BAND_LINES: usize = 1 << 16;
+
+/// An embedding table on the CPU. Every slot of a row starts on a cache line, and steps keep its padding zero.
 pub struct Table {
-    rows: SharedRows,
+    pub(super) lines: HostBuffer<[f32; LANES]>,
+    /// Room for the threads' copies of frequent rows.
+    pub(super) copies: HostBuffer<[f32; LANES]>,
     slots: usize,
     dim: usize,
 }
 
 impl Table {
-    /// The rows, as kernels see them.
-    #[inline(always)]
-    pub fn rows(&self) -> &SharedRows {
-        &self.rows
+    /// The number of lines in a row.
+    pub fn width(&self) -> usize {
+        self.slots * blocks(self.dim)
     }
 
-    /// The columns that each line of a row holds.
-    fn columns(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
-        (0..self.slots).flat_map(|slot| {
-            let end = (slot + 1) * self.dim;
-            (slot * self.dim..end).step_by(LANES).map(move |start| start..end.min(start + LANES))
-        })
+    /// All rows, one after another.
+    pub fn lines(&self) -> &[[f32; LANES]] {
+        &self.lines
     }
+
+    /// All rows, to write them.
+    pub fn lines_mut(&mut self) -> &mut [[f32; LANES]] {
+        &mut self.lines
+    }
+
+    /// The rows, for several threads to write.
+    pub fn share(&mut self) -> SharedRows<'_> {
+        let width = self.width();
+        SharedRows::new(&mut self.lines, width)
+    }
+}
+
+/// The columns that each line of a row holds.
+fn columns(slots: usize, dim: usize) -> Vec<Range<usize>> {
+    let slot = |end: usize| (end - dim..end).step_by(LANES).map(move |start| start..end.min(start + LANES));
+    (1..=slots).flat_map(|count| slot(count * dim)).collect()
 }
 
 impl Tables for Cpu {
     type Table = Table;
 
-    fn table(&self, [rows, slots, dim]: [usize; 3], value: impl Fn(usize, usize) -> f32) -> Result<Table> {
-        let table = Table { rows: SharedRows::zeros(rows, slots.saturating_mul(blocks(dim)))?, slots, dim };
-        for row in 0..rows {
-            for (line, columns) in table.rows.row(row).iter().zip(table.columns()) {
-                let mut lanes = [0.0; LANES];
-                lanes.iter_mut().zip(columns).for_each(|(lane, column)| *lane = value(row, column));
-                line.set(lanes);
+    fn table(&self, [rows, slots, dim]: [usize; 3], value: impl Fn(usize, usize) -> f32 + Sync) -> Result<Table> {
+        let columns = columns(slots, dim);
+        let (width, mut lines) =
+            (columns.len(), HostBuffer::<[f32; LANES]>::zeros(rows.saturating_mul(columns.len()))?);
+        let band = BAND_LINES.div_ceil(width);
+        dispatch!(self, s => self.for_each(s, lines.chunks_mut(band * width).enumerate(), #[inline(always)] |(index, lines)| {
+            for (row, lines) in (index * band..).zip(lines.chunks_mut(width)) {
+                for (line, columns) in lines.iter_mut().zip(&columns) {
+                    for (lane, column) in line.iter_mut().zip(columns.clone()) {
+                        *lane = value(row, column);
+                    }
+                }
             }
-        }
-        Ok(table)
+        }));
+        Ok(Table { lines, copies: HostBuffer::default(), slots, dim })
     }
 
     fn read_table(&self, table: &Table) -> Result<Array2<f32>> {
-        let shape = [table.rows.height(), table.slots * table.dim];
+        let slots = table.lines.chunks(blocks(table.dim)).map(|slot| &slot.as_flattened()[..table.dim]);
+        let shape = [slots.len() / table.slots, table.slots * table.dim];
         let mut values = Vec::with_capacity(shape[0] * shape[1]);
-        for row in 0..shape[0] {
-            for (line, columns) in table.rows.row(row).iter().zip(table.columns()) {
-                values.extend_from_slice(&line.get()[..columns.len()]);
-            }
-        }
-        Ok(Array2::from_shape_vec(shape, values).expect("the lines cover every column"))
+        slots.for_each(|slot| values.extend_from_slice(slot));
+        Ok(Array2::from_shape_vec(shape, values).expect("the slots cover every column"))
     }
 }

@@ -197,19 +197,19 @@ pub trait Instructions: Copy + Send + Sync + 'static {
 
     /// Reads a line as 16 relaxed atomic loads would.
     #[inline(always)]
-    fn load_line(self, line: &Line) -> Self::Raw {
-        bytemuck::cast(line.get())
+    fn load_line(self, lines: &[Line], index: usize) -> Self::Raw {
+        bytemuck::cast(lines[index].get())
     }
 
     /// Writes a line as 16 relaxed atomic stores would.
     #[inline(always)]
-    fn store_line(self, a: Self::Raw, line: &Line) {
-        line.set(bytemuck::cast(a));
+    fn store_line(self, a: Self::Raw, lines: &[Line], index: usize) {
+        lines[index].set(bytemuck::cast(a));
     }
 
     #[inline(always)]
-    fn prefetch_line(self, line: &Line, _to_write: bool) {
-        crate::prefetch::prefetch(std::ptr::from_ref(line).cast());
+    fn prefetch_line(self, lines: &[Line], index: usize) {
+        crate::prefetch::prefetch(lines.as_ptr().wrapping_add(index).cast());
     }
 
     /// `sums` plus the products of the operands in each word of `a` and `b`.
@@ -301,57 +301,57 @@ macro_rules! intrinsics {
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 use {intrinsics, token};
 
-/// Defines the methods on [`Line`]s, which move them through `$count` registers of a class.
+/// Defines the methods on [`Line`]s, which move them through `$count` registers of a class. The instruction adds the
+/// offset itself, so a loop along several rows keeps one counter and computes no address.
 #[cfg(target_arch = "x86_64")]
 macro_rules! line_moves {
     ($feature:literal, $class:ident, [$register:ty; $count:literal]) => {
         #[inline(always)]
-        fn load_line(self, line: &$crate::Line) -> Self::Raw {
+        fn load_line(self, lines: &[$crate::Line], index: usize) -> Self::Raw {
             #[inline]
             #[target_feature(enable = $feature)]
-            fn load(line: &$crate::Line) -> [$register; $count] {
+            unsafe fn load(lines: &[$crate::Line], index: usize) -> [$register; $count] {
                 let mut parts: [$register; $count] = bytemuck::Zeroable::zeroed();
-                for (index, part) in parts.iter_mut().enumerate() {
-                    let address = std::ptr::from_ref(line).cast::<$register>().wrapping_add(index);
+                for (place, part) in parts.iter_mut().enumerate() {
+                    let offset = (index * $count + place) * size_of::<$register>();
                     // SAFETY: the address is aligned and inside the line, and the move acts as relaxed loads.
                     unsafe {
-                        std::arch::asm!("vmovaps {}, [{}]", out($class) *part, in(reg) address,
+                        std::arch::asm!("vmovaps {}, [{} + {}]", out($class) *part, in(reg) lines.as_ptr(), in(reg) offset,
                             options(readonly, nostack, preserves_flags));
                     }
                 }
                 parts
             }
-            // SAFETY: the token proves the feature.
-            bytemuck::cast(unsafe { load(line) })
+            assert!(index < lines.len());
+            // SAFETY: the token proves the feature, and the line exists.
+            bytemuck::cast(unsafe { load(lines, index) })
         }
 
         #[inline(always)]
-        fn store_line(self, a: Self::Raw, line: &$crate::Line) {
+        fn store_line(self, a: Self::Raw, lines: &[$crate::Line], index: usize) {
             #[inline]
             #[target_feature(enable = $feature)]
-            fn store(parts: [$register; $count], line: &$crate::Line) {
-                for (index, part) in parts.into_iter().enumerate() {
-                    let address = std::ptr::from_ref(line).cast::<$register>().wrapping_add(index);
+            unsafe fn store(parts: [$register; $count], lines: &[$crate::Line], index: usize) {
+                for (place, part) in parts.into_iter().enumerate() {
+                    let offset = (index * $count + place) * size_of::<$register>();
                     // SAFETY: the address is aligned and inside the line, and the move acts as relaxed stores.
                     unsafe {
-                        std::arch::asm!("vmovaps [{}], {}", in(reg) address, in($class) part,
+                        std::arch::asm!("vmovaps [{} + {}], {}", in(reg) lines.as_ptr(), in(reg) offset, in($class) part,
                             options(nostack, preserves_flags));
                     }
                 }
             }
-            // SAFETY: the token proves the feature.
-            unsafe { store(bytemuck::cast(a), line) }
+            assert!(index < lines.len());
+            // SAFETY: the token proves the feature, and the line exists.
+            unsafe { store(bytemuck::cast(a), lines, index) }
         }
 
         #[inline(always)]
-        fn prefetch_line(self, line: &$crate::Line, to_write: bool) {
-            // SAFETY: every CPU with AVX2 accepts both instructions, and they change no value.
+        fn prefetch_line(self, lines: &[$crate::Line], index: usize) {
+            // SAFETY: every CPU with AVX2 accepts the instruction. It changes no value, and cannot fault on any address.
             unsafe {
-                if to_write {
-                    std::arch::asm!("prefetchw [{}]", in(reg) line, options(readonly, nostack, preserves_flags));
-                } else {
-                    _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(line).cast());
-                }
+                std::arch::asm!("prefetchw [{} + {}]", in(reg) lines.as_ptr(), in(reg) index * size_of::<$crate::Line>(),
+                    options(readonly, nostack, preserves_flags));
             }
         }
     };
