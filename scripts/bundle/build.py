@@ -71,7 +71,7 @@ def main() -> None:
 
     shutil.rmtree(out, ignore_errors=True)
     out.mkdir(parents=True)
-    for script in ("bundle/run.sh", "bundle/stages.sh", "score_vectors.py"):
+    for script in ("bundle/run.sh", "bundle/stages.sh"):
         shutil.copy(ROOT / "scripts" / script, out)
     for folder in ("benches/peers", "kernels"):
         shutil.copytree(ROOT / folder, out / Path(folder).name, ignore=shutil.ignore_patterns("__pycache__"))

@@ -93,7 +93,8 @@ embeddings() {
         step ./nuggets embed words text.txt $embed --out words-$device.bin --device $device
     done
     step ./nuggets embed words text.txt $embed --negatives per-pair --out per-pair-cuda.bin --device cuda
-    step python3 "$bundle/score_vectors.py" word-tests words-cuda.bin words-cpu.bin per-pair-cuda.bin
+    step ./nuggets embed score words-cuda.bin words-cpu.bin per-pair-cuda.bin --restrict-vocab 30000 \
+        --analogies word-tests/questions-words.txt --similarity word-tests/wordsim353.tsv word-tests/simlex999.txt
     head -n 3000 text.txt >part.txt
     for device in cuda cpu; do
         step ./nuggets embed docs part.txt $embed --context mean --out docs.bin --save $device.pvdm --device $device

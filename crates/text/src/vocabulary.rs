@@ -1,10 +1,13 @@
 //! Words, their ids and their counts.
 
-use std::cmp::Reverse;
+mod counts;
+
 use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
+
+pub use counts::WordCounts;
 
 /// Distinct words, numbered from 0, each with a count.
 ///
@@ -60,15 +63,17 @@ impl Vocabulary {
         self.counts.is_empty()
     }
 
-    pub(crate) fn add(&mut self, word: &str, count: u64) {
+    /// Adds to a word's count, and returns its id.
+    pub(crate) fn add(&mut self, word: &str, count: u64) -> u32 {
         if let Some(id) = self.id(word) {
-            self.counts[id as usize] += count;
-            return;
+            self.counts[id as usize] = self.counts[id as usize].saturating_add(count);
+            return id;
         }
         let id = u32::try_from(self.len()).expect("a vocabulary has fewer than 2^32 words");
         self.words.push(word);
         self.counts.push(count);
         self.ids.insert_unique(self.hasher.hash_one(word), id, |&id| self.hasher.hash_one(self.words.get(id)));
+        id
     }
 }
 
@@ -94,35 +99,5 @@ impl PackedWords {
         let id = id as usize;
         let start = id.checked_sub(1).map_or(0, |previous| self.ends[previous]);
         &self.letters[start..self.ends[id]]
-    }
-}
-
-/// Counts the words of a corpus, to make a [`Vocabulary`] of them.
-///
-/// ```
-/// let mut counts = nuggets_text::WordCounts::new();
-/// "to be or not to be".split(' ').for_each(|word| counts.add(word));
-/// assert!(counts.into_vocabulary(2).words().eq(["be", "to"]));
-/// ```
-#[derive(Clone, Debug, Default)]
-pub struct WordCounts(Vocabulary);
-
-impl WordCounts {
-    /// Starts with no words.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Counts one occurrence of `word`.
-    pub fn add(&mut self, word: &str) {
-        self.0.add(word, 1);
-    }
-
-    /// The words seen at least `min_count` times, most frequent first, and in code point order among equals.
-    pub fn into_vocabulary(self, min_count: u64) -> Vocabulary {
-        let counts = self.0.words().zip(self.0.counts().iter().copied());
-        let mut kept: Vec<_> = counts.filter(|&(_, count)| count >= min_count).collect();
-        kept.sort_unstable_by_key(|&(word, count)| (Reverse(count), word));
-        Vocabulary::from_counts(kept)
     }
 }

@@ -60,7 +60,7 @@ impl<D: Kernels> DocumentModel<D> {
             }
             words.iter().for_each(|word| counts.add(word));
         }
-        let words = counts.into_vocabulary(if documents.len() < 20 { 1 } else { 2 });
+        let words = counts.to_vocabulary(if documents.len() < 20 { 1 } else { 2 });
         require!(
             !words.is_empty(),
             "the training text has no content words for a document vector; use the kind `none`"

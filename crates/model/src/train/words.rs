@@ -31,8 +31,8 @@ fn tokens<'a>(documents: &[Tokenised<'a>]) -> impl Iterator<Item = &'a str> {
 pub fn learn_vectors<D: Kernels>(device: &D, settings: &Settings, documents: &[Tokenised]) -> Result<Vectors> {
     let mut counts = WordCounts::new();
     tokens(documents).for_each(|token| counts.add(&token.to_lowercase()));
-    let frequent = counts.clone().into_vocabulary(settings.min_count);
-    let words = if frequent.len() < 100 { counts.into_vocabulary(1) } else { frequent };
+    let frequent = counts.to_vocabulary(settings.min_count);
+    let words = if frequent.len() < 100 { counts.to_vocabulary(1) } else { frequent };
     let (mut ids, mut lengths) = (Vec::new(), Ragged::default());
     for document in documents {
         ids.extend(document.tokens().filter_map(|token| words.id(&token.to_lowercase())));
@@ -82,7 +82,7 @@ impl WordTable {
                 }
             }
         }
-        let (known, new) = (known.into_vocabulary(1), new.into_vocabulary(settings.min_count));
+        let (known, new) = (known.to_vocabulary(1), new.to_vocabulary(settings.min_count));
         let words = [UNKNOWN_WORD].into_iter().chain(known.words()).chain(new.words());
         Ok(Self { words: Vocabulary::from_counts(words.map(|word| (word, 1))), pretrained })
     }

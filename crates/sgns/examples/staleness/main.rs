@@ -40,7 +40,7 @@ struct Args {
 fn main() -> anyhow::Result<()> {
     let (args, text, mut counts) = (Args::parse(), io::read_to_string(io::stdin())?, WordCounts::new());
     text.split_ascii_whitespace().for_each(|word| counts.add(word));
-    let vocabulary = counts.into_vocabulary(5);
+    let vocabulary = counts.to_vocabulary(5);
     let mut parts: [(Vec<u32>, Ragged); 2] = Default::default();
     for line in text.lines() {
         let ids: Vec<_> = line.split_ascii_whitespace().filter_map(|word| vocabulary.id(word)).collect();

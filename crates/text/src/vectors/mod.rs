@@ -10,11 +10,11 @@ use ndarray::{Array2, ArrayView1};
 
 use crate::input::extension;
 use crate::wording::{counted, excerpt, write_nonzero};
-use crate::{Output, Result, Vocabulary};
+use crate::{Error, Output, Result, Vocabulary};
 
 /// The most dimensions that a vector file may have.
 const MAX_DIMENSIONS: usize = 1 << 16;
-/// The most bytes that a word of a binary file may have.
+/// The most bytes that a word may have.
 const MAX_WORD_BYTES: usize = 1 << 16;
 
 /// A vector for each word of a vocabulary.
@@ -48,6 +48,11 @@ impl Vectors {
     pub fn write_to(&self, mut output: Output) -> Result<()> {
         write::write(self, &mut output)?;
         output.commit()
+    }
+
+    /// Fails as writing vectors for `words` to `path` would for the words' sake, before the work of making them.
+    pub fn check_words(words: &Vocabulary, path: impl AsRef<Path>) -> Result<()> {
+        write::check_words(words).map_err(|cause| Error::in_file(path.as_ref(), cause))
     }
 
     /// The length of each vector.
@@ -90,7 +95,11 @@ fn has_binary_name(path: &Path) -> bool {
     extension(path) == "bin"
 }
 
-fn check_finite<'a>(word: &str, vector: impl IntoIterator<Item = &'a f32>) -> Result<(), String> {
-    let flaw = vector.into_iter().find(|value| !value.is_finite());
-    flaw.map_or(Ok(()), |value| Err(format!("the vector of {} holds {value}, which is not finite", excerpt(word))))
+fn check_finite(word: &str, vector: &[f32]) -> Result<(), String> {
+    // A loop that never stops early is vectorised.
+    if vector.iter().fold(true, |all, value| all & value.is_finite()) {
+        return Ok(());
+    }
+    let value = vector.iter().find(|value| !value.is_finite()).expect("the loop found one");
+    Err(format!("the vector of {} holds {value}, which is not finite", excerpt(word)))
 }

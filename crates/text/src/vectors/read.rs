@@ -138,9 +138,13 @@ impl Table {
     fn add(&mut self, word: &str, row: &[f32]) -> Result<(), String> {
         super::check_finite(word, row)?;
         self.summary.broken_words += usize::from(word.contains(char::REPLACEMENT_CHARACTER));
+        if word.len() > MAX_WORD_BYTES {
+            return Err(format!("the word {} has more than {MAX_WORD_BYTES} bytes", excerpt(word)));
+        }
         if self.words.id(word).is_some() {
             self.summary.repeated_words += 1;
         } else {
+            self.values.try_reserve(row.len()).map_err(|_| "there is not enough memory for the vectors")?;
             self.words.add(word, 1);
             self.values.extend_from_slice(row);
         }

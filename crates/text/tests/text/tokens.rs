@@ -65,7 +65,7 @@ fn slices_count_code_points_and_stop_at_the_end() {
 fn vocabularies_order_by_count_then_spelling() {
     let mut counts = WordCounts::new();
     "pear fig pear apple fig pear apple rare".split(' ').for_each(|word| counts.add(word));
-    let vocabulary = counts.into_vocabulary(2);
+    let vocabulary = counts.to_vocabulary(2);
     assert_eq!(vocabulary, Vocabulary::from_counts([("pear", 3), ("apple", 1), ("fig", 2), ("apple", 1)]));
     assert_eq!((vocabulary.id("fig"), vocabulary.id("rare"), vocabulary.word(1)), (Some(2), None, "apple"));
 }

@@ -63,6 +63,7 @@ fn damage_is_an_error_that_names_the_place() {
         (&infinite, "binary record 2: the vector of \"b\" holds inf"),
         (&infinite[..infinite.len() - 1], "binary record 2: the file is cut short"),
         (b"\xba\x16\x4f\x2f\x0c\0\0\0", "a fastText model"),
+        (format!("{} 1 2", "x".repeat(65_537)).as_bytes(), "has more than 65536 bytes"),
         (b"PK\x03\x04", "a zip archive"),
     ] {
         assert_fails(read(file), expected);
@@ -76,6 +77,7 @@ fn only_what_reads_back_is_written() {
     assert_fails(vectors(["a"], array![[f32::NAN]]).write(&path), "not finite");
     assert_fails(vectors(["a"], array![[1.0], [2.0]]).write(&path), "1 word with vectors of shape [2, 1]");
     assert_fails(vectors(["a b", "a_b"], array![[1.0], [2.0]]).write(&path), "two words would be written as \"a_b\"");
+    assert_fails(Vectors::check_words(&vectors(["a b", "a\tb"], array![[]]).words, &path), "written as \"a_b\"");
     assert!(!path.exists());
     vectors(["a b"], array![[1.0]]).write(&path).unwrap();
     assert_eq!(std::fs::read(&path).unwrap(), b"1 1\na_b \0\0\x80\x3f\n");
@@ -96,5 +98,33 @@ proptest! {
         let folder = Folder::with(&[]);
         written.write(folder.path(name)).unwrap();
         prop_assert_eq!(Vectors::read(folder.path(name)).unwrap(), written);
+    }
+
+    #[test]
+    fn a_binary_file_cut_short_gives_an_error_or_its_whole_records(length in 0..34usize, ending in "\n?") {
+        let records: [(&[u8], _); 3] = [(b"a", [0.1, -2.0]), (b"b", [3.3, 4.0]), (b"c", [5.0, 0.6])];
+        let file = binary("3 2\n", &records, &ending);
+        if let Ok((found, summary)) = read(&file[..length]) {
+            prop_assert!(found.values.outer_iter().zip(records).all(|(row, (_, expected))| row.to_vec() == expected));
+            prop_assert_eq!(summary.wrong_header_count, Some(3));
+        }
+    }
+
+    #[test]
+    fn whatever_is_read_from_a_damaged_file_is_finite_and_no_larger_than_it(
+        header in "(([0-9]{1,22}|-1|2) ([0-9]{1,22}|[0-3])\r?\n)?",
+        pieces in prop::collection::vec(
+            prop_oneof![
+                "[a-cé] | ?(-?[0-9](\\.[0-9]|e[0-9]{1,2})?|nan|inf) ?|\n|\t".prop_map(String::into_bytes),
+                prop::collection::vec(any::<u8>(), 4),
+            ],
+            0..24,
+        ),
+    ) {
+        let file = [header.into_bytes(), pieces.concat()].concat();
+        if let Ok((found, summary)) = read(&file) {
+            prop_assert_eq!(found.values.dim(), (found.words.len(), summary.dimensions));
+            prop_assert!(found.values.len() <= file.len() && found.values.iter().all(|value| value.is_finite()));
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! The flags of `nuggets embed`. One that is not given leaves the library's default, or a saved model's setting.
+//! The flags for training. One that is not given leaves the library's default, or a saved model's setting.
 
 use std::path::PathBuf;
 
@@ -8,14 +8,6 @@ use nuggets_sgns::{Negatives, Settings};
 
 use crate::device::DeviceArgs;
 use crate::one_of;
-
-#[derive(clap::Subcommand)]
-pub enum Command {
-    /// Train word vectors by skip-gram with negative sampling (word2vec)
-    Words(Args),
-    /// Train or infer document vectors by PV-DM (doc2vec)
-    Docs(DocsArgs),
-}
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,23 +1,24 @@
 //! From files of any format to chunks of word ids.
 
-use std::io::BufRead;
+use std::io::Read;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use nuggets_sgns::Chunk;
-use nuggets_text::{Documents, Format, Source, Sources, Vocabulary, expand_paths};
+use nuggets_text::{Documents, Format, Source, Sources, Vocabulary, WordCounts, expand_paths};
 
-use super::lexicon::Lexicon;
-use super::spool::{LongDocuments, Spool};
+use super::spool::{END_OF_DOCUMENT, LongDocuments, Spool, UNKNOWN};
 use crate::progress::Progress;
 
-/// The longest word that a vector file can hold.
+/// The longest word that a vector file can hold. Text is read this much at a time, so only a block's first can be longer.
 const MAX_WORD_BYTES: usize = 1 << 16;
+const MAX_DISTINCT_WORDS: usize = 1 << 31;
 
 /// A corpus that can be replayed as the ids of a vocabulary.
 pub struct Corpus {
     spool: Spool,
-    ids: Vec<Option<u32>>,
+    /// For each number in the spool, the id of its word.
+    ids: Vec<u32>,
     length: u64,
     documents: usize,
     /// The number and id of each document that has an id, in order.
@@ -28,7 +29,9 @@ impl Corpus {
     /// Reads a corpus, and makes a vocabulary of its words.
     pub fn with_own_vocabulary(paths: &[PathBuf], min_count: u64) -> Result<(Self, Vocabulary)> {
         let reader = Reader::read(paths)?;
-        let vocabulary = reader.lexicon.vocabulary(min_count)?;
+        let &most = reader.counts.seen().counts().iter().max().context("the corpus has no words")?;
+        ensure!(most >= min_count, "the vocabulary is empty: --min-count is {min_count}, but the top count is {most}");
+        let vocabulary = reader.counts.to_vocabulary(min_count);
         Ok((reader.finish(&vocabulary), vocabulary))
     }
 
@@ -64,11 +67,12 @@ impl Corpus {
     }
 }
 
-/// The one pass over the text.
+/// The one pass over the text. It is spooled before it is known which words are kept, numbered as they first appear.
 struct Reader {
-    lexicon: Lexicon,
+    counts: WordCounts,
+    /// The numbers that are not in the spool yet.
+    numbers: Vec<u32>,
     spool: Spool,
-    words: u64,
     documents: usize,
     names: Vec<(usize, String)>,
     progress: Progress,
@@ -78,7 +82,8 @@ impl Reader {
     fn read(paths: &[PathBuf]) -> Result<Self> {
         let Sources { files, skipped } = expand_paths(paths)?;
         let (spool, progress) = (Spool::new()?, Progress::new("reading", None, "words"));
-        let mut reader = Self { lexicon: Lexicon::default(), spool, words: 0, documents: 0, names: vec![], progress };
+        let mut reader =
+            Self { counts: WordCounts::new(), numbers: vec![], spool, documents: 0, names: vec![], progress };
         if let Some(first) = skipped.first() {
             reader.progress.say(format_args!("note: files skipped: {}, such as {}", skipped.len(), first.display()));
         }
@@ -92,9 +97,12 @@ impl Reader {
     fn read_documents(&mut self, files: &[Source]) -> Result<()> {
         for document in Documents::new(Sources { files: files.to_vec(), skipped: Vec::new() }) {
             let document = document?;
-            document.sentences().iter().flatten().try_for_each(|token| self.add(token.text.as_bytes()))?;
+            for token in document.sentences().iter().flatten() {
+                self.counts.add_text(token.text, &mut self.numbers);
+            }
             self.names.push((self.documents, document.id));
-            self.end_document()?;
+            self.end_document();
+            self.flush()?;
         }
         Ok(())
     }
@@ -105,53 +113,56 @@ impl Reader {
     }
 
     /// Splits at ASCII white space without ever holding a line, which may be the whole corpus.
-    fn split(&mut self, mut input: impl BufRead) -> Result<()> {
-        let (mut unfinished, mut in_line) = (Vec::new(), false);
-        while let buffer @ [.., last] = input.fill_buf()? {
-            in_line = *last != b'\n';
-            for piece in buffer.split_inclusive(u8::is_ascii_whitespace) {
-                ensure!(unfinished.len() + piece.len() <= MAX_WORD_BYTES, "a word is too long; are there no spaces?");
-                let Some((&space, word)) = piece.split_last().filter(|(last, _)| last.is_ascii_whitespace()) else {
-                    unfinished.extend_from_slice(piece);
-                    continue;
-                };
-                if unfinished.is_empty() {
-                    self.add(word)?;
-                } else {
-                    self.add(&[&std::mem::take(&mut unfinished), word].concat())?;
+    fn split(&mut self, mut input: impl Read) -> Result<()> {
+        let (mut block, mut last_byte) = (Vec::new(), b'\n');
+        loop {
+            let is_last = input.by_ref().take(MAX_WORD_BYTES as u64).read_to_end(&mut block)? == 0;
+            let first_word = block.iter().position(u8::is_ascii_whitespace).unwrap_or(block.len());
+            ensure!(first_word <= MAX_WORD_BYTES, "a word has more than {MAX_WORD_BYTES} bytes; are there no spaces?");
+            let last_space = block.iter().rposition(u8::is_ascii_whitespace);
+            let whole_words = if is_last { block.len() } else { last_space.map_or(0, |space| space + 1) };
+
+            let mut rest = &block[..whole_words];
+            while !rest.is_empty() {
+                let length = memchr::memchr2(b'\n', b'\r', rest).map_or(rest.len(), |ending| ending + 1);
+                let piece = rest.split_off(..length).expect("the piece lies in the rest");
+                let text = str::from_utf8(piece).ok().context("the text is not valid UTF-8; save the file as UTF-8")?;
+                self.counts.add_text(text, &mut self.numbers);
+                if text.ends_with(['\n', '\r']) && (last_byte, text) != (b'\r', "\n") {
+                    self.end_document();
                 }
-                if space == b'\n' {
-                    self.end_document()?;
-                }
+                last_byte = piece[length - 1];
             }
-            let length = buffer.len();
-            input.consume(length);
+            block.drain(..whole_words);
+            if is_last && !b"\n\r".contains(&last_byte) {
+                self.end_document();
+            }
+            self.flush()?;
+            if is_last {
+                return Ok(());
+            }
         }
-        self.add(&unfinished)?;
-        if in_line { self.end_document() } else { Ok(()) }
     }
 
-    fn add(&mut self, word: &[u8]) -> Result<()> {
-        const WORDS_PER_TICK: usize = 1 << 16;
-        if word.is_empty() {
-            return Ok(());
-        }
-        self.words += 1;
-        if self.words.is_multiple_of(WORDS_PER_TICK as u64) {
-            self.progress.advance(WORDS_PER_TICK);
-        }
-        self.spool.push(self.lexicon.add(word)?)
-    }
-
-    fn end_document(&mut self) -> Result<()> {
+    fn end_document(&mut self) {
+        self.numbers.push(END_OF_DOCUMENT);
         self.documents += 1;
-        self.spool.end_document()
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        ensure!(self.counts.seen().len() <= MAX_DISTINCT_WORDS, "there are over {MAX_DISTINCT_WORDS} distinct words");
+        self.spool.append(&self.numbers)?;
+        self.progress.advance(self.numbers.len());
+        self.numbers.clear();
+        Ok(())
     }
 
     fn finish(self, vocabulary: &Vocabulary) -> Corpus {
-        let Self { lexicon, spool, words, documents, names, progress } = self;
-        let (ids, length) = lexicon.ids_in(vocabulary);
-        let size = vocabulary.len();
+        let Self { counts, spool, documents, names, progress, .. } = self;
+        let ids: Vec<_> = counts.seen().words().map(|word| vocabulary.id(word).unwrap_or(UNKNOWN)).collect();
+        let counts = counts.seen().counts();
+        let length = ids.iter().zip(counts).filter(|(id, _)| **id != UNKNOWN).map(|(_, count)| count).sum();
+        let (words, size) = (counts.iter().sum::<u64>(), vocabulary.len());
         progress.say(format_args!("documents: {documents}, words: {words}, in the vocabulary of {size}: {length}"));
         Corpus { spool, ids, length, documents, names }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use bytemuck::{Pod, cast_slice};
@@ -12,11 +12,19 @@ use nuggets_text::{Output, Vocabulary};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 
+use super::destination::Destination;
+
 /// The only key of the metadata: several would be written in an order that varies from run to run.
 const KEY: &str = "nuggets-pvdm";
 const VERSION: u64 = 1;
 
 const _: () = assert!(cfg!(target_endian = "little"), "tensors are copied as they lie in memory");
+
+pub fn destination<'a>(path: &'a Path, corpus: &[PathBuf]) -> Result<Destination<'a>> {
+    let is_gzip = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
+    ensure!(!is_gzip, "{}: a model cannot be compressed; choose a name without .gz", path.display());
+    Destination::check(path, corpus)
+}
 
 pub fn write(mut out: Output, vocabulary: &Vocabulary, parts: &Parts<f32>) -> Result<()> {
     let words = serde_json::to_vec(&vocabulary.words().collect::<Vec<_>>())?;
@@ -57,6 +65,7 @@ fn settings(bytes: &[u8]) -> Result<Settings> {
     let header = metadata.metadata().as_ref().and_then(|entries| entries.get(KEY)).context(FOREIGN)?;
     let mut header: serde_json::Map<_, _> = serde_json::from_str(header).context(FOREIGN)?;
     let [version, settings] = ["format_version", "settings"].map(|key| header.remove(key).unwrap_or_default());
+    let version = version.as_u64().context(FOREIGN)?;
     ensure!(version == VERSION, "the model has format version {version}, but this nuggets reads version {VERSION}");
     serde_json::from_value(settings).context("the model's settings")
 }
