@@ -1,4 +1,4 @@
-# The comparison with PyTorch and ONNX Runtime; see docs/benchmarks.md.
+# The comparison with PyTorch, ONNX Runtime and gensim; see docs/benchmarks.md.
 
 bench_results := "docs/benchmarks"
 

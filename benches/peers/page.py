@@ -8,6 +8,7 @@ import os
 import re
 from pathlib import Path
 
+from embedding_tables import embedding_tables
 from plots import draw
 from results import Part
 from tables import loss_table, provenance, route_table, summary_table, target_table
@@ -21,7 +22,8 @@ def section(kind: str, suffix: str, results: Path, page: Path) -> str:
     if not path.exists():
         return "Not measured."
     part = Part.load(path)
-    blocks = [provenance(part), target_table(TARGETS[kind](part))]
+    blocks = [provenance(part)]
+    blocks += embedding_tables(part) if kind == "embeddings" else [target_table(TARGETS[kind](part))]
     if kind == "targets":
         blocks.append(f"<details><summary>Every route</summary>\n\n{route_table(part)}\n\n</details>")
     if kind == "grid":

@@ -10,6 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from cases import DIRECTIONS, GATES, GRID_HIDDEN, PASSES
+from embedding_tables import SPEED_UPS, contests
+from embeddings import MODELS
 from results import NUGGETS, Layer, Part
 from targets import PASS_NAMES
 
@@ -114,7 +116,41 @@ def roofline(part: Part) -> Figure:
     return figure
 
 
-PLOTS = {"targets": {"headline": headline}, "grid": {"speed-up": speed_up, "roofline": roofline}}
+def embeddings(part: Part) -> Figure:
+    """Speed-ups over gensim: on the whole corpus beside their targets, and below on a slice with one thing changed."""
+    figure = Figure((WIDTH_INCHES, 5.8), dpi=120, layout="constrained")
+    top, bottom = figure.subfigures(2, 1, height_ratios=[1, 2])
+    whole, varied = list(contests(part, varied=False)), list(contests(part, varied=True))
+
+    def bars(axes: Axes, speed_ups: dict[str, float], rows: list[str]) -> None:
+        drawn = axes.barh([rows.index(name) for name in speed_ups], list(speed_ups.values()), 0.7, color=BLUE)
+        axes.bar_label(drawn, fmt="{:.1f}x", label_type="center", color="white", weight="bold")
+        axes.axvline(1, color=GREY, linewidth=1.5, label="gensim")
+        axes.set_yticks(range(len(rows)), rows)
+        axes.set_ylim(len(rows) - 0.4, -0.6)
+        axes.xaxis.set_major_formatter("{x:g}x")
+
+    axes, cases = top.subplots(), [ours.case for ours, _ in whole]
+    bars(axes, {ours.case: theirs.seconds / ours.seconds for ours, theirs in whole}, cases)
+    axes.scatter([SPEED_UPS[case] for case in cases], range(len(cases)), 250, ORANGE, marker="|", label="target")
+    axes.set_title(f"Speed-up over gensim from file to file, {part.threads} threads")
+    axes.legend(loc="lower right")
+    changes = list(dict.fromkeys(ours.variation for ours, _ in varied))
+    for axes, model in zip(bottom.subplots(1, len(MODELS), sharey=True), MODELS, strict=True):
+        bars(
+            axes,
+            {ours.variation: theirs.seconds / ours.seconds for ours, theirs in varied if ours.case == model},
+            changes,
+        )
+        axes.set_title(f"{model}, one epoch of a slice")
+    return figure
+
+
+PLOTS = {
+    "targets": {"headline": headline},
+    "grid": {"speed-up": speed_up, "roofline": roofline},
+    "embeddings": {"embeddings": embeddings},
+}
 
 
 def draw(kind: str, part: Part, folder: Path, suffix: str) -> list[Path]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from cases import Case
 
-NUGGETS, PYTORCH, ONNX_RUNTIME = "nuggets", "PyTorch", "ONNX Runtime"
+NUGGETS, PYTORCH, ONNX_RUNTIME, GENSIM = "nuggets", "PyTorch", "ONNX Runtime", "gensim"
 PRECISIONS = ("f32", "bf16")
 
 
@@ -76,6 +76,19 @@ class Cost:
     pytorch: float
 
 
+@dataclass(frozen=True)
+class Run:
+    """A whole process that makes embeddings, and the scores of what it wrote."""
+
+    case: str
+    program: str
+    threads: int
+    seconds: float
+    peak_megabytes: float
+    scores: dict[str, float] = field(default_factory=dict)
+    variation: str = ""
+
+
 @dataclass
 class Part:
     command: str
@@ -93,6 +106,7 @@ class Part:
     costs: list[Cost] = field(default_factory=list)
     epochs: list[dict[str, Any]] = field(default_factory=list)
     """What `epoch.py --json` prints."""
+    runs: list[Run] = field(default_factory=list)
 
     def save(self, path: Path) -> None:
         """An interrupted run leaves a whole file."""
@@ -107,4 +121,5 @@ class Part:
         fields = json.loads(path.read_text(encoding="utf-8"))
         fields["layers"] = [Layer.parse(each) for each in fields["layers"]]
         fields["costs"] = [Cost(**each) for each in fields["costs"]]
+        fields["runs"] = [Run(**each) for each in fields.get("runs", [])]
         return Part(**fields)

@@ -16,16 +16,17 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cached_property
 from importlib.metadata import version
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 
 from cases import Case, grid_cases, target_cases
+from embeddings import CORPUS, Embeddings
 from epoch import positive
 from examples import read_lengths
 from layers import Contest, Effort, Nuggets, PeerProcess
 from models import MODELS, measure_model
 from processes import AVX2_ONLY, RunError, allocators, peer_environment, run, script
-from results import NUGGETS, ONNX_RUNTIME, PRECISIONS, PYTORCH, Part
+from results import GENSIM, NUGGETS, ONNX_RUNTIME, PRECISIONS, PYTORCH, Part
 
 TARGET_EFFORT = Effort(rounds=3, seconds_per_turn=0.2, splits_apart=True)
 GRID_EFFORT = Effort(rounds=2, seconds_per_turn=0.04, splits_apart=False)
@@ -56,9 +57,9 @@ class Suite:
         # Without the instructions, PyTorch emulates bf16 so slowly that a ratio would say nothing.
         self.precisions = options.precision or list(PRECISIONS if self.info["precision"] == "bf16" else ["f32"])
 
-    def new_part(self) -> Part:
+    def new_part(self, peer: str = PYTORCH, package: str = "torch") -> Part:
         hardware = f"{processor()}, {self.info['cores']} cores, {self.info['isa']}"
-        versions = {NUGGETS: self.info["version"], PYTORCH: version("torch")}
+        versions = {NUGGETS: self.info["version"], peer: version(package)}
         today = datetime.date.today().isoformat()
         return Part(self.options.command, today, hardware, self.options.threads, self.precisions, versions)
 
@@ -131,15 +132,24 @@ class Suite:
             print(f"{model} epoch: {part.epochs[-1]['ratio']:.2f}x", file=sys.stderr)
             yield part
 
+    def embeddings(self) -> Iterator[Part]:
+        share = min(1.0, self.options.budget)
+        turns = Embeddings(self.nuggets.binary, self.options.threads, self.options.data, self.scratch, share)
+        part = replace(self.new_part(GENSIM, "gensim"), precisions=["f32"])
+        for each in chain(turns.skip_gram(), turns.documents(), turns.growth(), turns.variations()):
+            print(each, file=sys.stderr)
+            part.runs.append(each)
+            yield part
 
-PARTS = {part.__name__: part for part in (Suite.targets, Suite.grid, Suite.models, Suite.epochs)}
+
+PARTS = {part.__name__: part for part in (Suite.targets, Suite.grid, Suite.models, Suite.epochs, Suite.embeddings)}
 LAYER_PARTS = ["targets", "grid"]
 
 
 def parse_options() -> argparse.Namespace:
     places = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     places.add_argument("--nuggets", required=True, metavar="BINARY")
-    places.add_argument("--data", type=Path, required=True, help="the folder that holds casie/train")
+    places.add_argument("--data", type=Path, required=True, help="the folder that holds casie/ and wikipedia/")
     places.add_argument("--vectors", type=Path, required=True, help="word vectors, read only by models and epochs")
     places.add_argument("--results", type=Path, required=True, help="the folder for the JSON")
     parser = argparse.ArgumentParser(description=__doc__, parents=[places], allow_abbrev=False)
@@ -153,13 +163,13 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if not (options.budget > 0 and options.max_gflop >= 0.01):
         parser.error("--budget must be positive, and --max-gflop at least 0.01")
-    if not (options.data / "casie/train").is_dir():
-        parser.error(f"{options.data} has no casie/train; `just data` fetches it")
-    if not set(options.only) <= set(LAYER_PARTS):
-        if options.isa:
-            parser.error("--isa applies only to targets and grid")
-        if not options.vectors.exists():
-            parser.error(f"{options.vectors} is missing; `just vectors` makes it")
+    for needed in {CORPUS if name == "embeddings" else "casie/train" for name in options.only}:
+        if not (options.data / needed).exists():
+            parser.error(f"{options.data} has no {needed}; `just data` fetches it")
+    if options.isa and not set(options.only) <= set(LAYER_PARTS):
+        parser.error("--isa applies only to targets and grid")
+    if {"models", "epochs"} & set(options.only) and not options.vectors.exists():
+        parser.error(f"{options.vectors} is missing; `just vectors` makes it")
     # The command is published, and paths mean nothing on another machine.
     options.command = shlex.join(["just", "bench", *places.parse_known_args()[1]])
     return options
