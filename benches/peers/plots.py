@@ -123,16 +123,19 @@ def embeddings(part: Part) -> Figure:
     whole, varied = list(contests(part, varied=False)), list(contests(part, varied=True))
 
     def bars(axes: Axes, speed_ups: dict[str, float], rows: list[str]) -> None:
-        drawn = axes.barh([rows.index(name) for name in speed_ups], list(speed_ups.values()), 0.7, color=BLUE)
-        axes.bar_label(drawn, fmt="{:.1f}x", label_type="center", color="white", weight="bold")
+        drawn = axes.barh([rows.index(name) for name in speed_ups], list(speed_ups.values()), 0.6, color=BLUE)
+        axes.bar_label(drawn, fmt="{:.1f}x", padding=3, weight="bold")
         axes.axvline(1, color=GREY, linewidth=1.5, label="gensim")
+        axes.margins(x=0.18)
         axes.set_yticks(range(len(rows)), rows)
         axes.set_ylim(len(rows) - 0.4, -0.6)
         axes.xaxis.set_major_formatter("{x:g}x")
 
     axes, cases = top.subplots(), [ours.case for ours, _ in whole]
     bars(axes, {ours.case: theirs.seconds / ours.seconds for ours, theirs in whole}, cases)
-    axes.scatter([SPEED_UPS[case] for case in cases], range(len(cases)), 250, ORANGE, marker="|", label="target")
+    axes.scatter(
+        [SPEED_UPS[case] for case in cases], np.arange(len(cases)) - 0.4, 30, ORANGE, marker="v", label="target"
+    )
     axes.set_title(f"Speed-up over gensim from file to file, {part.threads} threads")
     axes.legend(loc="lower right")
     changes = list(dict.fromkeys(ours.variation for ours, _ in varied))

@@ -198,7 +198,7 @@ fn a_model_that_lies_is_refused() {
 #[test]
 fn nearest_adds_and_subtracts_directions() {
     let desk = Desk::with_fixtures();
-    let found = desk.stdout("embed nearest vectors.txt king woman --minus man --top 3", "");
+    let found = desk.stdout("embed nearest vectors.txt king woman --minus man --top 3 --threads 1", "");
     assert_eq!(found, "Queen\t0.9915\nKING\t0.9864\ngirl\t0.4582\n");
     assert_eq!(desk.json("embed nearest vectors.txt man --top 99 --json")["nearest"].as_array().unwrap().len(), 11);
 

@@ -138,10 +138,10 @@ impl<'a, S: Simd, const HEIGHT: usize, const WIDTH: usize> Tile<'a, S, HEIGHT, W
         let (s, hidden, coming) = (self.s, cut::<HEIGHT>(self.hidden, self.lines), lookahead.take::<1>(self.lines));
         let snapshots = &mut snapshots[self.snapshots.clone()].as_chunks_mut::<HEIGHT>().0[..self.lines];
         let mut sums = [[s.splat(0.0); HEIGHT]; WIDTH];
-        for line in 0..self.lines {
+        for (line, snapshots) in (0..self.lines).zip(snapshots) {
             prefetch(s, coming, line);
             let hidden = column(s, &hidden, line);
-            for (snapshot, hidden) in snapshots[line].iter_mut().zip(hidden) {
+            for (snapshot, hidden) in snapshots.iter_mut().zip(hidden) {
                 *snapshot = hidden.to_array();
             }
             for (sums, target) in sums.iter_mut().zip(self.targets) {
@@ -179,10 +179,10 @@ impl<'a, S: Simd, const HEIGHT: usize, const WIDTH: usize> Tile<'a, S, HEIGHT, W
     fn descend_targets(self, slopes: &[f32], snapshots: &[[f32; LANES]], lookahead: &mut Lookahead) {
         let (s, factors, coming) = (self.s, self.factors(slopes), lookahead.take::<3>(self.lines));
         let snapshots = &snapshots[self.snapshots.clone()].as_chunks::<HEIGHT>().0[..self.lines];
-        for line in 0..self.lines {
+        for (line, snapshots) in (0..self.lines).zip(snapshots) {
             prefetch(s, coming, line);
             let mut hidden = [s.splat(0.0); HEIGHT];
-            for (hidden, snapshot) in hidden.iter_mut().zip(&snapshots[line]) {
+            for (hidden, snapshot) in hidden.iter_mut().zip(snapshots) {
                 *hidden = s.load(snapshot);
             }
             for (target, factors) in self.targets.iter().zip(&factors) {

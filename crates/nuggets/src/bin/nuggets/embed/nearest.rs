@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use ndarray::{Array2, Axis};
 use serde_json::json;
 
-use super::space::{Neighbour, Space};
+use super::space::{Neighbour, Space, Threads};
 
 /// The most neighbours that are held before they are printed.
 const MAX_HELD: usize = 1 << 20;
@@ -32,9 +32,12 @@ pub struct Args {
     /// Print a JSON object for each search
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    threads: Threads,
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    args.threads.start()?;
     let (space, mut out) = (Space::read(&args.vectors)?, BufWriter::new(io::stdout().lock()));
     let (rows, dim) = space.rows.dim();
     let top = args.top.get().min(rows);

@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use nuggets_text::Source;
 use serde_json::json;
 
-use super::space::Space;
+use super::space::{Space, Threads};
 use super::{analogies, similarity};
 
 #[derive(clap::Args)]
@@ -33,9 +33,12 @@ pub struct Args {
     /// Print a JSON object for each vector file and test, with the analogies of each section
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    threads: Threads,
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    args.threads.start()?;
     let questions = args.analogies.iter().map(|path| analogies::read(path)).collect::<Result<Vec<_>>>()?;
     let pairs = args.similarity.iter().map(|path| similarity::read(path)).collect::<Result<Vec<_>>>()?;
     let shown = |score: f64| if score.is_nan() { "undefined".into() } else { format!("{score:.4}") };

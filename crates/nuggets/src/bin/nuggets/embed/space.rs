@@ -13,6 +13,20 @@ const BLOCK: [usize; 2] = [256, 512];
 /// A row's id, and its cosine with a query.
 pub type Neighbour = (u32, f32);
 
+#[derive(clap::Args)]
+pub struct Threads {
+    /// CPU threads [default: all cores]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+}
+
+impl Threads {
+    /// Starts the threads that all searches use.
+    pub fn start(&self) -> Result<()> {
+        Ok(rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, usize::from)).build_global()?)
+    }
+}
+
 /// Vectors of length 1. One that was zero stays so, and has a cosine of 0 with every other.
 pub struct Space {
     pub keys: Vocabulary,
