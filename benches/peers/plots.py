@@ -119,7 +119,8 @@ def roofline(part: Part) -> Figure:
 def embeddings(part: Part) -> Figure:
     """Speed-ups over gensim: on the whole corpus beside their targets, and below on a slice with one thing changed."""
     figure = Figure((WIDTH_INCHES, 5.8), dpi=120, layout="constrained")
-    top, bottom = figure.subfigures(2, 1, height_ratios=[1, 2])
+    places = figure.add_gridspec(2, 1, height_ratios=[1, 2])
+    top, bottom = figure.add_subfigure(places[0]), figure.add_subfigure(places[1])
     whole, varied = list(contests(part, varied=False)), list(contests(part, varied=True))
 
     def bars(axes: Axes, speed_ups: dict[str, float], rows: list[str]) -> None:

@@ -68,9 +68,8 @@ proptest! {
     ) {
         lengths.insert(lengths.len() / 2, 40);
         let (sample, epochs, alpha) = (0.005, 3, 0.1);
-        let settings =
-            Settings { context, common: Common { dim, window, negative, sample, epochs, alpha, seed, ..Settings::default().common } };
-        assert_conforms(&lengths, &settings);
+        let common = Common { dim, window, negative, sample, epochs, alpha, seed, ..Common::default() };
+        assert_conforms(&lengths, &Settings { context, common });
     }
 }
 

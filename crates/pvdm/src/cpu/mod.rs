@@ -69,8 +69,8 @@ impl ParagraphVectors for Cpu {
         let inferrers = (0..threads).map(|_| Inferrer::new(weights, context, inference));
         let mut inferrers = inferrers.collect::<Result<Vec<_>>>()?;
         let tasks = documents.lines_mut().chunks_mut(width).zip(chunk.documents.ranges());
-        dispatch!(self, s => self.for_each_with(s, &mut inferrers, tasks, #[inline(always)] |inferrer, (vector, range)| {
-            inferrer.infer(s, &chunk.words[range], vector);
+        dispatch!(self, s => self.for_each_with(s, &mut inferrers, tasks, #[inline(always)] |inferrer, (row, range)| {
+            inferrer.infer(s, &chunk.words[range], row);
         }));
         Ok(())
     }

@@ -55,7 +55,8 @@ impl Tables for Cpu {
         let (width, mut lines) =
             (columns.len(), HostBuffer::<[f32; LANES]>::zeros(rows.saturating_mul(columns.len()))?);
         let band = BAND_LINES.div_ceil(width);
-        dispatch!(self, s => self.for_each(s, lines.chunks_mut(band * width).enumerate(), #[inline(always)] |(index, lines)| {
+        let bands = lines.chunks_mut(band * width).enumerate();
+        dispatch!(self, s => self.for_each(s, bands, #[inline(always)] |(index, lines)| {
             for (row, lines) in (index * band..).zip(lines.chunks_mut(width)) {
                 for (line, columns) in lines.iter_mut().zip(&columns) {
                     for (lane, column) in line.iter_mut().zip(columns.clone()) {

@@ -316,8 +316,8 @@ macro_rules! line_moves {
                     let offset = (index * $count + place) * size_of::<$register>();
                     // SAFETY: the address is aligned and inside the line, and the move acts as relaxed loads.
                     unsafe {
-                        std::arch::asm!("vmovaps {}, [{} + {}]", out($class) *part, in(reg) lines.as_ptr(), in(reg) offset,
-                            options(readonly, nostack, preserves_flags));
+                        std::arch::asm!("vmovaps {}, [{} + {}]", out($class) *part, in(reg) lines.as_ptr(),
+                            in(reg) offset, options(readonly, nostack, preserves_flags));
                     }
                 }
                 parts
@@ -336,8 +336,8 @@ macro_rules! line_moves {
                     let offset = (index * $count + place) * size_of::<$register>();
                     // SAFETY: the address is aligned and inside the line, and the move acts as relaxed stores.
                     unsafe {
-                        std::arch::asm!("vmovaps [{} + {}], {}", in(reg) lines.as_ptr(), in(reg) offset, in($class) part,
-                            options(nostack, preserves_flags));
+                        std::arch::asm!("vmovaps [{} + {}], {}", in(reg) lines.as_ptr(), in(reg) offset,
+                            in($class) part, options(nostack, preserves_flags));
                     }
                 }
             }
@@ -348,9 +348,10 @@ macro_rules! line_moves {
 
         #[inline(always)]
         fn prefetch_line(self, lines: &[$crate::Line], index: usize) {
-            // SAFETY: every CPU with AVX2 accepts the instruction. It changes no value, and cannot fault on any address.
+            let offset = index * size_of::<$crate::Line>();
+            // SAFETY: every CPU with AVX2 accepts the instruction. It changes no value, and cannot fault.
             unsafe {
-                std::arch::asm!("prefetchw [{} + {}]", in(reg) lines.as_ptr(), in(reg) index * size_of::<$crate::Line>(),
+                std::arch::asm!("prefetchw [{} + {}]", in(reg) lines.as_ptr(), in(reg) offset,
                     options(readonly, nostack, preserves_flags));
             }
         }

@@ -91,12 +91,12 @@ fn first_bytes(count: usize) -> u128 {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
+    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
         #[test]
         fn a_text_counts_as_its_words_do(text in "((a{0,14}[!é\u{a0}\0\x0b]?b?)( | | |\t|\r\n)){0,40}a?") {

@@ -10,7 +10,7 @@ use nuggets_text::{Documents, Format, Source, Sources, Vocabulary, WordCounts, e
 use super::spool::{END_OF_DOCUMENT, LongDocuments, Spool, UNKNOWN};
 use crate::progress::Progress;
 
-/// The longest word that a vector file can hold. Text is read this much at a time, so only a block's first can be longer.
+/// The longest word that a vector file can hold. A block of text is as long, so only its first word can be longer.
 const MAX_WORD_BYTES: usize = 1 << 16;
 const MAX_DISTINCT_WORDS: usize = 1 << 31;
 

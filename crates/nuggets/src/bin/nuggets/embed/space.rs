@@ -51,7 +51,7 @@ impl Space {
         normalise(query);
     }
 
-    /// For each query, the `top` nearest of the first `rows` that are not `left_out` for it. Among equals the first wins.
+    /// For each query, the `top` nearest of the first `rows` that are not `left_out` for it. Ties keep their order.
     pub fn nearest(
         &self,
         queries: ArrayView2<f32>,
