@@ -2,6 +2,7 @@
 
 use ndarray::{Array2, Axis, s};
 use nuggets_core::{Matrix, Module, Precision, Ragged, Random, Reference, check};
+use nuggets_dense::Gather;
 use nuggets_rnn::{Cell, Config, Directions, Input, Output, Rnn};
 use nuggets_simd::Cpu;
 use nuggets_tests::devices::{tolerance, wants_cuda};
@@ -108,15 +109,19 @@ fn a_word_projected_once_gives_the_same_bits() {
     on_every_device!(threads = 3, device => {
         for &cell in Cell::VARIANTS {
             let mut rnn = Rnn::new(device, full_case(cell, 9, 40, &[]).config, Random::new(1)).unwrap();
-            let (batch, first_alike) = (Ragged::new([3, 0, 5]), [0, 1, 0, 3, 1, 1, 6, 3]);
-            let words = Random::new(2).uniform([8, 9], 1.0).mapv(|value| value as f32);
-            let tokens = words.select(Axis(0), &first_alike.map(|first| first as usize));
-            let (on_device, mut output) = (Matrix::from_view(device, tokens.view()).unwrap(), Matrix::default());
-            let input = Input { first_alike: Some(&first_alike), ..Input::new(&batch, &on_device) };
-            rnn.infer(device, input, Output::new(&mut output)).unwrap();
-            assert_eq!(output.to_array(device).unwrap(), rnn.run(device, &batch, tokens.view()).unwrap());
-            for wrong in [&first_alike[1..], &[1; 8]] {
-                assert!(rnn.infer(device, Input { first_alike: Some(wrong), ..input }, Output::new(&mut output)).is_err());
+            let (batch, rows, mut lookup) = (Ragged::new([3, 0, 5]), [4, 1, 4, 3, 1, 1, 6, 3], Gather::default());
+            let words = Random::new(2).uniform([7, 9], 1.0).mapv(|value| value as f32);
+            let (table, mut output) = (Matrix::from_view(device, words.view()).unwrap(), Matrix::default());
+            // With two rows a token, the lookup must be made first. The second round meets the places of the first.
+            for (copies, rows) in [(1, rows), (1, rows.map(|row| 6 - row)), (2, rows)] {
+                lookup.assign(device, rows.map(|row| vec![row as u32; copies])).unwrap();
+                rnn.infer_looked_up(device, Input::new(&batch, &table), &lookup, Output::new(&mut output)).unwrap();
+                let tokens = words.select(Axis(0), &rows) * copies as f32;
+                assert_eq!(output.to_array(device).unwrap(), rnn.run(device, &batch, tokens.view()).unwrap());
+            }
+            for wrong in [&[[0]; 7][..], &[[7]; 8]] {
+                lookup.assign(device, wrong.iter().copied()).unwrap();
+                assert!(rnn.infer_looked_up(device, Input::new(&batch, &table), &lookup, Output::new(&mut output)).is_err());
             }
         }
     });

@@ -39,7 +39,7 @@ fn many_groups_match_the_reference() {
 #[test]
 fn teams_match_the_reference() {
     for &cell in Cell::VARIANTS {
-        let splits = check(both_ways(cell, 70, 421), &[3, 0, 1, 4], &[2, 16, 64]);
+        let splits = check(both_ways(cell, 70, 421), &[3, 0, 1, 4], &[4, 16, 64]);
         assert!(splits.iter().all(|split| split.team > 1), "{splits:?}");
     }
 }

@@ -31,6 +31,16 @@ pub trait Device: Clone + Send + Sync + 'static {
     fn enter<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
         work()
     }
+
+    /// How many series of kernel calls gain from running [`side_by_side`](Self::side_by_side).
+    fn shares(&self) -> usize {
+        1
+    }
+
+    /// Runs `work` on each of `parts`, each with an equal share of the device.
+    fn side_by_side<T: Send>(&self, parts: &mut [T], work: impl Fn(&Self, &mut T) + Sync) {
+        parts.iter_mut().for_each(|part| work(self, part));
+    }
 }
 
 /// A device's floating-point type.

@@ -76,12 +76,4 @@ impl<D: Dense + HostDevice> Mask<'_, D> {
         #[inline(always)]
         move |column| if scramble(stream, (self.first_column + column) as u32) < threshold { T::zero() } else { scale }
     }
-
-    #[inline(always)]
-    pub(crate) fn apply_to_row<T: Scalar>(self, row: usize, values: &mut [T]) {
-        let factor = self.of_row::<T>(row);
-        for (column, value) in values.iter_mut().enumerate() {
-            *value *= factor(column);
-        }
-    }
 }

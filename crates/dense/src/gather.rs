@@ -24,10 +24,9 @@ impl<D: Device> Groups<D> {
 }
 
 impl<D: HostDevice> Groups<D> {
-    #[inline(always)]
-    pub(crate) fn group(&self, index: usize) -> &[u32] {
-        let bounds = self.bounds.as_slice();
-        &self.members.as_slice()[bounds[index] as usize..bounds[index + 1] as usize]
+    /// The bounds and the members.
+    pub(crate) fn on_host(&self) -> (&[u32], &[u32]) {
+        (self.bounds.as_slice(), self.members.as_slice())
     }
 }
 
@@ -229,5 +228,14 @@ impl<D: Dense> Gather<D> {
         result.expect_shape("the lookup's result", [self.len, result.columns().max(column + width)])?;
         let dropout = mask.map_or(Ok(None), |mask| mask.dropout.checked(self.len))?;
         Ok(Placement { column, mask: dropout.and(mask) })
+    }
+}
+
+impl<D: HostDevice> Gather<D> {
+    /// The source row of each result row, if each has exactly one and a source of this height holds them all.
+    pub fn one_each(&self, source_rows: usize) -> Option<&[u32]> {
+        let (bounds, members) = self.groups.on_host();
+        let is_one_each = bounds.iter().zip(0..).all(|(&bound, row)| bound == row);
+        (is_one_each && self.rows_needed <= source_rows).then_some(members)
     }
 }

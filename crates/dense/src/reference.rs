@@ -47,7 +47,8 @@ impl Dense for Reference {
             Array1::from_shape_fn(sum.width, |column| mask.map_or(1.0, |mask| mask.of_row(row)(column)))
         };
         for (index, mut row) in target.outer_iter_mut().enumerate() {
-            for &member in sum.groups.group(index) {
+            let (bounds, members) = sum.groups.on_host();
+            for &member in &members[bounds[index] as usize..bounds[index + 1] as usize] {
                 row += &(&source.row(member as usize) * factors(sum.source_mask, member as usize));
             }
             row *= &factors(sum.target_mask, index);
@@ -58,7 +59,8 @@ impl Dense for Reference {
     fn dropout(&self, dropout: Dropout<Self>, values: &mut Values) -> Result<()> {
         let width = values.columns().max(1);
         for (index, row) in values.as_mut_slice().chunks_mut(width).enumerate() {
-            Mask::from(dropout).apply_to_row(index, row);
+            let factor = Mask::from(dropout).of_row::<f64>(index);
+            row.iter_mut().enumerate().for_each(|(column, value)| *value *= factor(column));
         }
         Ok(())
     }

@@ -27,6 +27,7 @@ mod documents;
 mod error;
 mod examples;
 mod network;
+mod predictor;
 mod scheme;
 mod settings;
 mod size;

@@ -4,14 +4,14 @@ use std::any::TypeId;
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use ndarray::Array2;
 use nuggets_core::Scalar;
+use positioned_io::{Cursor, ReadAt};
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
 use serde::Serialize;
@@ -105,7 +105,7 @@ pub struct Tensors {
 }
 
 enum Store {
-    File { file: Mutex<File>, start: u64 },
+    File { file: File, start: u64 },
     Memory(Vec<Tensor>),
 }
 
@@ -116,7 +116,7 @@ impl Tensors {
         let mut file = File::open(path).map_err(failed)?;
         let (len, mut first) = (file.seek(SeekFrom::End(0)).map_err(failed)?, [0; 9]);
         if len >= first.len() as u64 {
-            file.rewind().and_then(|()| file.read_exact(&mut first)).map_err(failed)?;
+            file.read_exact_at(0, &mut first).map_err(failed)?;
         }
         let [header_len @ .., b'{'] = first else {
             let cause = format!("it is not a {}: `nuggets train` writes an uncompressed safetensors file", kind.name);
@@ -133,14 +133,14 @@ impl Tensors {
             return Err(Error::file(path, cut_short(format!("{start} or more"))));
         }
         let mut header = vec![0; header_len as usize];
-        read_at(&mut file, 8, &mut header).map_err(failed)?;
+        file.read_exact_at(8, &mut header).map_err(failed)?;
         let index: Metadata = serde_json::from_slice(&header)
             .map_err(|cause| Error::file(path, format!("its header is damaged: {cause}")))?;
         let expected = start.saturating_add(index.data_len() as u64);
         if expected != len {
             return Err(Error::file(path, cut_short(expected.to_string())));
         }
-        Ok(Self { kind, path: path.into(), index, store: Store::File { file: file.into(), start } })
+        Ok(Self { kind, path: path.into(), index, store: Store::File { file, start } })
     }
 
     /// Takes tensors over without copying them.
@@ -153,11 +153,7 @@ impl Tensors {
 
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
         match &self.store {
-            Store::File { file, .. } => {
-                let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
-                file.rewind()?;
-                io::copy(&mut *file, out).map(drop)
-            }
+            Store::File { file, .. } => io::copy(&mut Cursor::new(file), out).map(drop),
             Store::Memory(tensors) => {
                 write_index(&self.index, out)?;
                 tensors.iter().try_for_each(|Tensor(_, values)| out.write_all(values.bytes()))
@@ -220,8 +216,7 @@ impl Tensors {
         let (bytes, skipped) = (cast_slice_mut::<T, u8>(&mut values), range.start * size_of::<T>());
         match &self.store {
             Store::File { file, start } => {
-                let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
-                read_at(&mut file, start + (first + skipped) as u64, bytes).map_err(|cause| self.error(cause))?;
+                file.read_exact_at(start + (first + skipped) as u64, bytes).map_err(|cause| self.error(cause))?;
             }
             Store::Memory(tensors) => {
                 let Tensor(_, all) = tensors.iter().find(|tensor| tensor.0.name == name).expect("it is in the index");
@@ -254,9 +249,4 @@ impl Tensors {
     fn info(&self, name: &str) -> Result<&TensorInfo> {
         self.index.info(name).ok_or_else(|| self.damaged(format!("{name} is missing")))
     }
-}
-
-fn read_at(file: &mut File, position: u64, bytes: &mut [u8]) -> io::Result<()> {
-    file.seek(SeekFrom::Start(position))?;
-    file.read_exact(bytes)
 }

@@ -1,4 +1,6 @@
-use nuggets_text::{Document, Event, Token, is_stop_word};
+use std::borrow::Cow;
+
+use nuggets_text::{Document, Event, Token, is_stop_word, is_word};
 
 /// A document that has been cut into tokens, once, for all that read it.
 pub struct Tokenised<'a> {
@@ -17,12 +19,16 @@ impl<'a> Tokenised<'a> {
     }
 
     /// The lower-cased tokens without punctuation or stop words.
-    pub fn content_words(&self) -> impl Iterator<Item = String> {
-        self.tokens().filter(|token| is_word(token)).map(str::to_lowercase).filter(|word| !is_stop_word(word))
+    pub fn content_words(&self) -> impl Iterator<Item = Cow<'a, str>> {
+        self.tokens().filter(|token| is_word(token)).map(lower_case).filter(|word| !is_stop_word(word))
     }
 }
 
-/// Whether a token is more than punctuation.
-pub fn is_word(token: &str) -> bool {
-    token.contains(char::is_alphanumeric)
+/// Most words are in lower case already, and need no copy.
+pub fn lower_case(word: &str) -> Cow<'_, str> {
+    if word.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) {
+        word.into()
+    } else {
+        word.to_lowercase().into()
+    }
 }

@@ -1,5 +1,5 @@
-use nuggets_core::{Parameter, Random, Result};
-use nuggets_dense::Dense;
+use nuggets_core::{Matrix, Parameter, Random, Result};
+use nuggets_dense::{Dense, Gather};
 
 use crate::{Config, Input, InputGradient, Output, OutputGradient};
 
@@ -31,6 +31,17 @@ pub trait Recurrent: Dense {
     /// Runs every direction over every sequence.
     fn forward(&self, layer: &mut Layer<Self>, input: Input<Self>, output: Output<Self>, pass: Pass) -> Result<()>;
 
+    /// Inference on the tokens that `lookup` takes from `input.tokens`.
+    fn infer_looked_up(
+        &self,
+        layer: &mut Layer<Self>,
+        input: Input<Self>,
+        lookup: &Gather<Self>,
+        output: Output<Self>,
+    ) -> Result<()> {
+        layer.look_up_and_infer(self, input, lookup, output)
+    }
+
     /// Differentiates the latest forward pass, which had this `input`. Overwrites the layer's gradients.
     fn backward(
         &self,
@@ -48,6 +59,7 @@ pub struct Layer<D: Recurrent> {
     pub(crate) weights: Vec<Weights<D>>,
     pub(crate) packed: D::Packed,
     pub(crate) workspace: D::Workspace,
+    looked_up: Matrix<D>,
 }
 
 /// The parameters of one direction. Each has a block of `hidden` rows, or columns for a bias, for each gate.
@@ -76,7 +88,27 @@ impl<D: Recurrent> Layer<D> {
         };
         let weights =
             ["", "_reverse"].into_iter().take(config.directions.count()).map(direction).collect::<Result<_>>()?;
-        Ok(Self { config, weights, packed: Default::default(), workspace: Default::default() })
+        Ok(Self {
+            config,
+            weights,
+            packed: Default::default(),
+            workspace: Default::default(),
+            looked_up: Matrix::default(),
+        })
+    }
+
+    pub(crate) fn look_up_and_infer(
+        &mut self,
+        device: &D,
+        input: Input<D>,
+        lookup: &Gather<D>,
+        output: Output<D>,
+    ) -> Result<()> {
+        let mut tokens = std::mem::take(&mut self.looked_up);
+        lookup.forward(device, input.tokens, &mut tokens)?;
+        device.forward(self, Input { tokens: &tokens, ..input }, output, Pass::Infer)?;
+        self.looked_up = tokens;
+        Ok(())
     }
 
     /// Fails if a caller has replaced a parameter by one of another shape.

@@ -28,9 +28,6 @@ pub struct Input<'a, D: Device> {
     /// `[sequences, directions × gates × hidden]`, added to the first layer's `W x + b` at every token. An input that
     /// is constant over a sequence is far cheaper given this way.
     pub sequence_bias: Option<&'a Matrix<D>>,
-    /// For each token, the first token whose row is the same, which may be itself. A device may then compute `W x` once
-    /// for all of them, as for the occurrences of one word.
-    pub first_alike: Option<&'a [u32]>,
     /// Dropout between layers, with a key for each token.
     pub dropout: Option<Dropout<'a, D>>,
 }
@@ -38,7 +35,7 @@ pub struct Input<'a, D: Device> {
 impl<'a, D: Device> Input<'a, D> {
     /// Tokens alone.
     pub fn new(batch: &'a Ragged, tokens: &'a Matrix<D>) -> Self {
-        Self { batch, tokens, initial: None, sequence_bias: None, first_alike: None, dropout: None }
+        Self { batch, tokens, initial: None, sequence_bias: None, dropout: None }
     }
 }
 

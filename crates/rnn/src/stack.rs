@@ -1,6 +1,6 @@
 use ndarray::{Array2, ArrayView2};
 use nuggets_core::{Matrix, Module, Parameter, Ragged, Random, Result, require};
-use nuggets_dense::Dropout;
+use nuggets_dense::{Dropout, Gather};
 
 use crate::{Cell, Config, Input, InputGradient, Layer, Output, OutputGradient, Pass, Recurrent, State};
 
@@ -49,28 +49,42 @@ impl<D: Recurrent> Rnn<D> {
 
     /// A forward pass that keeps nothing for a backward pass.
     pub fn infer(&mut self, device: &D, input: Input<D>, output: Output<D>) -> Result<()> {
-        self.pass(device, input, output, Pass::Infer)
+        self.pass(device, input, None, output, Pass::Infer)
+    }
+
+    /// Like [`infer`](Self::infer), on the tokens that `lookup` takes from the table `input.tokens`, such as words from
+    /// their vectors. The CPU computes `W x` once for each row of the table that is used, however often.
+    pub fn infer_looked_up(
+        &mut self,
+        device: &D,
+        input: Input<D>,
+        lookup: &Gather<D>,
+        output: Output<D>,
+    ) -> Result<()> {
+        self.pass(device, input, Some(lookup), output, Pass::Infer)
     }
 
     /// A forward pass for training.
     pub fn forward<'a>(&'a mut self, device: &D, input: Input<'a, D>, output: Output<D>) -> Result<Tape<'a, D>> {
-        self.pass(device, input, output, Pass::Train)?;
+        self.pass(device, input, None, output, Pass::Train)?;
         Ok(Tape { rnn: self, input })
     }
 
-    fn pass(&mut self, device: &D, input: Input<D>, mut output: Output<D>, pass: Pass) -> Result<()> {
+    fn pass(
+        &mut self,
+        device: &D,
+        input: Input<D>,
+        lookup: Option<&Gather<D>>,
+        mut output: Output<D>,
+        pass: Pass,
+    ) -> Result<()> {
         let (config, batch) = (self.config, input.batch);
-        input.tokens.expect_shape("the RNN's input", [batch.tokens(), config.input])?;
+        let rows = lookup.map_or(batch.tokens(), |_| input.tokens.rows());
+        input.tokens.expect_shape("the RNN's input", [rows, config.input])?;
+        let looked_up = lookup.map_or(batch.tokens(), Gather::rows);
+        require!(looked_up == batch.tokens(), "a lookup gives {looked_up} rows for {} tokens", batch.tokens());
         if let Some(bias) = input.sequence_bias {
             bias.expect_shape("the per-sequence bias", [batch.sequences(), config.bias_width()])?;
-        }
-        if let Some(first_alike) = input.first_alike {
-            let is_ordered = first_alike.iter().enumerate().all(|(token, &first)| first as usize <= token);
-            require!(
-                first_alike.len() == batch.tokens() && is_ordered,
-                "`first_alike` must name, for each of the {} tokens, itself or an earlier one",
-                batch.tokens()
-            );
         }
         check_states(config, batch, "an initial state", input.initial)?;
         size_states(device, config, batch, output.last.as_deref_mut())?;
@@ -84,7 +98,12 @@ impl<D: Recurrent> Rnn<D> {
             let tokens = above.first_mut().unwrap_or(output.tokens);
             tokens.resize(device, [batch.tokens(), config.output()])?;
             let last = output.last.as_deref_mut().map(|states| &mut states[index..=index]);
-            device.forward(layer, layer_input(input, below), Output { tokens, last }, pass)?;
+            match lookup.filter(|_| index == 0) {
+                Some(lookup) => {
+                    device.infer_looked_up(layer, layer_input(input, below), lookup, Output { tokens, last })?
+                }
+                None => device.forward(layer, layer_input(input, below), Output { tokens, last }, pass)?,
+            }
             if let Some(tokens) = above.first_mut() {
                 drop_out(device, input.dropout, index, tokens)?;
             }
@@ -146,7 +165,6 @@ fn layer_input<'a, D: Recurrent>(input: Input<'a, D>, below: &'a [Matrix<D>]) ->
     Input {
         initial: input.initial.map(|states| &states[below.len()..=below.len()]),
         sequence_bias: input.sequence_bias.filter(|_| below.is_empty()),
-        first_alike: input.first_alike.filter(|_| below.is_empty()),
         ..Input::new(input.batch, below.last().unwrap_or(input.tokens))
     }
 }

@@ -25,6 +25,13 @@ nuggets_core::host_device!(
     f32,
     fn enter<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
         if self.threads == 1 { work() } else { self.pool.install(work) }
+    },
+    fn shares(&self) -> usize {
+        self.threads
+    },
+    fn side_by_side<T: Send>(&self, parts: &mut [T], work: impl Fn(&Self, &mut T) + Sync) {
+        let share = self.at_most(self.threads / parts.len().max(1));
+        self.fan_out(parts, &|part| work(&share, part));
     }
 );
 
@@ -58,6 +65,11 @@ impl Cpu {
     /// The precision of matrix products.
     pub fn precision(&self) -> Precision {
         self.precision
+    }
+
+    /// How many operands of a matrix product share 32 bits, and so one multiply: 2 where bf16 is in the hardware.
+    pub fn operands_per_word(&self) -> usize {
+        if self.isa.fastest_precision() == Precision::Bf16 && self.precision == Precision::Bf16 { 2 } else { 1 }
     }
 
     /// The number of threads.

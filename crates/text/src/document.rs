@@ -55,7 +55,7 @@ impl Document {
 
     /// [`sentences`](Self::sentences) in the form of [`given_sentences`](Self::given_sentences), where they need not be
     /// found again.
-    pub fn tokens_to_keep(&self) -> Vec<Vec<GivenToken>> {
+    pub(crate) fn tokens_to_keep(&self) -> Vec<Vec<GivenToken>> {
         self.sentences().into_iter().map(|tokens| tokens.into_iter().map(GivenToken::from).collect()).collect()
     }
 }

@@ -4,9 +4,6 @@ use std::sync::LazyLock;
 
 use foldhash::HashSet;
 
-use crate::Document;
-use crate::tokens::is_word;
-
 /// Function words, with the pieces that the tokeniser cuts from contractions.
 const STOP_WORDS: &str = "\
     a an the this that these those some any each every either neither no all both few many much more most other \
@@ -32,17 +29,6 @@ const ABBREVIATIONS: &str = "\
     Calif Fla Mass No Nos Fig Figs fig Eq Ref Vol vol pp etc al approx ca est resp viz sp spp";
 
 type WordSet = LazyLock<HashSet<&'static str>>;
-
-/// The lower-cased tokens of a document without punctuation or English stop words: what PV-DM reads.
-///
-/// ```
-/// # use nuggets_text::{Document, content_words};
-/// assert_eq!(content_words(&Document::new("1", "The bank wasn't robbed.")), ["bank", "robbed"]);
-/// ```
-pub fn content_words(document: &Document) -> Vec<String> {
-    let words = document.sentences().into_iter().flatten().filter(|token| is_word(token.text));
-    words.map(|token| token.text.to_lowercase()).filter(|word| !is_stop_word(word)).collect()
-}
 
 /// Whether a lower-case word is an English function word.
 pub fn is_stop_word(word: &str) -> bool {

@@ -40,14 +40,14 @@ mod writer;
 
 pub use corpus::{Documents, Format, ReadSummary, Source, Sources, check_disjoint, expand_paths, read_documents};
 pub use document::{Document, Event, GivenToken, Token};
-pub use english::{content_words, is_stop_word};
+pub use english::is_stop_word;
 pub use error::{Error, Result};
 pub use input::Input;
 pub use output::Output;
 pub use score::{Counts, Report, score_exact, score_kbp};
 pub use sentences::MAX_SENTENCE_TOKENS;
 pub use span::Span;
-pub use tokens::tokenize;
+pub use tokens::{is_word, tokenize};
 pub use vectors::{VectorSummary, Vectors};
 pub use vocabulary::{Vocabulary, WordCounts};
 pub use wording::Cases;

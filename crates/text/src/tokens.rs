@@ -35,7 +35,7 @@ pub fn tokenize(text: &str) -> impl Iterator<Item = Token<'_>> {
 }
 
 /// Whether a token is more than punctuation.
-pub(crate) fn is_word(token: &str) -> bool {
+pub fn is_word(token: &str) -> bool {
     token.contains(char::is_alphanumeric)
 }
 

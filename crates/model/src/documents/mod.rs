@@ -4,6 +4,8 @@
 mod lda;
 mod stored;
 
+use std::borrow::Cow;
+
 use ndarray::{Array1, Array2, Axis};
 use nuggets_core::{Ragged, Random, require};
 use nuggets_pvdm::Context;
@@ -52,7 +54,7 @@ impl<D: Kernels> DocumentModel<D> {
         let from_word_vectors = matches!(kind, DocumentVector::Tfidf | DocumentVector::Average);
         let mut counts = WordCounts::new();
         for document in documents {
-            let usable = |word: &String| !from_word_vectors || vectors.get(word).is_some();
+            let usable = |word: &Cow<str>| !from_word_vectors || vectors.get(word).is_some();
             let mut words: Vec<_> = document.content_words().filter(usable).collect();
             if kind == DocumentVector::Tfidf {
                 words.sort_unstable();

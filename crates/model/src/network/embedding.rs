@@ -1,3 +1,4 @@
+use foldhash::HashMap;
 use nuggets_core::{Matrix, Module, Parameter, Random, Result};
 use nuggets_dense::{Gather, Sparsity};
 use nuggets_rnn::Recurrent;
@@ -15,6 +16,11 @@ pub struct Embedding<D: Recurrent> {
     word_rows: Gather<D>,
     spelling_rows: Gather<D>,
     keys: Column<D>,
+    /// The form of each row of the result.
+    forms: Vec<u32>,
+    form_rows: HashMap<u32, u32>,
+    /// Each token's row of the result.
+    pub rows: Vec<u32>,
 }
 
 module!(Embedding: words, spelling);
@@ -32,20 +38,39 @@ impl<D: Recurrent> Embedding<D> {
             word_rows: Gather::default(),
             spelling_rows: Gather::default(),
             keys: Column::default(),
+            forms: Vec::new(),
+            form_rows: HashMap::default(),
+            rows: Vec::new(),
         })
     }
 
+    /// In training each token has a mask, and so a row, of its own. Otherwise the tokens of one form share a row.
+    fn choose_rows(&mut self, batch: Batch<D>) {
+        let Self { forms, form_rows, rows, .. } = self;
+        forms.clear();
+        form_rows.clear();
+        rows.clear();
+        for &form in batch.sentences().flat_map(|sentence| &sentence.forms) {
+            let next = forms.len() as u32;
+            let row = if batch.is_training() { next } else { *form_rows.entry(form).or_insert(next) };
+            forms.extend((row == next).then_some(form));
+            rows.push(row);
+        }
+    }
+
     pub fn lay_out(&mut self, device: &D, batch: Batch<D>) -> Result<()> {
-        let forms =
-            batch.sentences().flat_map(|sentence| &sentence.forms).map(|&form| &batch.examples.forms[form as usize]);
-        self.keys.assign(
-            device,
-            batch.sentences().flat_map(|sentence| (0..sentence.forms.len()).map(|token| sentence.token_key(token))),
-        )?;
+        self.choose_rows(batch);
+        if batch.is_training() {
+            let keys =
+                batch.sentences().flat_map(|sentence| (0..sentence.forms.len()).map(|token| sentence.token_key(token)));
+            self.keys.assign(device, keys)?;
+        }
+        let forms = self.forms.iter().map(|&form| &batch.examples.forms[form as usize]);
         let noise = batch.within("unknown").noise;
-        let forgotten = |key: u32| noise.is_some_and(|noise| noise.random.at(key.into()).unit() < self.word_dropout);
-        let words =
-            forms.clone().zip(&self.keys.staged).map(|(form, &key)| [if forgotten(key) { UNKNOWN } else { form.word }]);
+        let forgotten = |row: usize| {
+            noise.is_some_and(|noise| noise.random.at(self.keys.staged[row].into()).unit() < self.word_dropout)
+        };
+        let words = forms.clone().enumerate().map(|(row, form)| [if forgotten(row) { UNKNOWN } else { form.word }]);
         self.word_rows.assign(device, words)?;
         if self.spelling.is_some() {
             self.spelling_rows.assign(device, forms.map(|form| form.spelling.iter().copied()))?;

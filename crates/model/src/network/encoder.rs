@@ -1,6 +1,5 @@
 use std::ops::Range;
 
-use foldhash::HashMap;
 use nuggets_core::{Matrix, Module, Parameter, Ragged, Random, Result};
 use nuggets_dense::{Gather, Linear, Sparsity};
 use nuggets_rnn::{Config, Input, InputGradient, Output, OutputGradient, Recurrent, Rnn, Tape};
@@ -18,9 +17,6 @@ pub struct Encoder<D: Recurrent> {
     sequences: Ragged,
     token_keys: Column<D>,
     sequence_keys: Column<D>,
-    /// Without dropout, a word's vector is the same wherever it stands. This is its first place, by form and by token.
-    first_places: HashMap<u32, u32>,
-    first_alike: Vec<u32>,
     /// Each sequence's row in the table of constants.
     pub constant_rows: Gather<D>,
     constants: Matrix<D>,
@@ -53,8 +49,6 @@ impl<D: Recurrent> Encoder<D> {
             sequences: Ragged::default(),
             token_keys: Column::default(),
             sequence_keys: Column::default(),
-            first_places: HashMap::default(),
-            first_alike: Vec::new(),
             constant_rows: Gather::default(),
             constants: Matrix::default(),
             constants_gradient: Matrix::default(),
@@ -77,23 +71,17 @@ impl<D: Recurrent> Encoder<D> {
             self.sequence_keys.assign(device, runs.clone().map(|(sentence, _)| sentence.key))?;
             self.constant_rows.assign(device, runs.clone().map(|(sentence, _)| [constant_row(sentence)]))?;
         }
-        if batch.is_training() {
-            let keys = runs.flat_map(|(sentence, tokens)| tokens.map(|token| sentence.token_key(token)));
-            return self.token_keys.assign(device, keys);
-        }
-        self.first_places.clear();
-        self.first_alike.clear();
-        let forms = runs.flat_map(|(sentence, tokens)| &sentence.forms[tokens]);
-        self.first_alike.extend(forms.zip(0..).map(|(&form, place)| *self.first_places.entry(form).or_insert(place)));
-        Ok(())
+        let keys = runs.flat_map(|(sentence, tokens)| tokens.map(|token| sentence.token_key(token)));
+        if batch.is_training() { self.token_keys.assign(device, keys) } else { Ok(()) }
     }
 
-    /// Encodes `tokens`, given the `table` of constants if there are any. Returns a trace in training.
+    /// Encodes `tokens`, given the `table` of constants if there are any. Returns a trace in training. Inference reads
+    /// the tokens through `token_rows`.
     pub fn forward<'a>(
         &'a mut self,
         device: &D,
         batch: Batch<'a, D>,
-        tokens: &'a Matrix<D>,
+        (tokens, token_rows): (&'a Matrix<D>, &Gather<D>),
         table: Option<&Matrix<D>>,
         states: &mut Matrix<D>,
     ) -> Result<Option<Trace<'a, D>>> {
@@ -109,8 +97,7 @@ impl<D: Recurrent> Encoder<D> {
             ..Input::new(sequences, tokens)
         };
         if !batch.is_training() {
-            let input = Input { first_alike: Some(&self.first_alike), ..input };
-            return rnn.infer(device, input, Output::new(states)).map(|()| None);
+            return rnn.infer_looked_up(device, input, token_rows, Output::new(states)).map(|()| None);
         }
         let tape = rnn.forward(device, input, Output::new(states))?;
         Ok(Some(Trace {

@@ -44,12 +44,15 @@ impl<D: Recurrent> Fbrnn<D> {
         })
     }
 
-    pub fn lay_out(&mut self, device: &D, batch: Batch<D>) -> Result<()> {
+    /// `rows` has each token's row of the embedding's result.
+    pub fn lay_out(&mut self, device: &D, batch: Batch<D>, rows: &[u32]) -> Result<()> {
         self.keys.assign(
             device,
             batch.sentences().flat_map(|sentence| sentence.items.iter().map(|item| sentence.token_key(item.start))),
         )?;
-        [&mut self.left, &mut self.nugget, &mut self.right].into_iter().try_for_each(|part| part.lay_out(device, batch))
+        [&mut self.left, &mut self.nugget, &mut self.right]
+            .into_iter()
+            .try_for_each(|part| part.lay_out(device, batch, rows))
     }
 
     /// Hands each candidate's features to `classify`, which in training answers with their gradient.
@@ -106,8 +109,8 @@ impl Part {
 /// One pass of an RNN over a stretch of a sentence.
 struct Run {
     sentence: usize,
-    /// The row of the sentence's first token among the batch's tokens.
-    first_row: usize,
+    /// The place of the sentence's first token among the batch's tokens.
+    first_token: usize,
     tokens: Range<usize>,
 }
 
@@ -155,7 +158,7 @@ impl<D: Recurrent> Branch<D> {
         let part = self.part;
         self.runs.clear();
         self.last_states.clear();
-        let (mut first_row, mut first_state) = (0, 0);
+        let (mut first_token, mut first_state) = (0, 0);
         for (&index, sentence) in batch.indices.iter().zip(batch.sentences()) {
             let len = sentence.forms.len();
             for candidates in sentence.items.chunk_by(|a, b| part != Part::Nugget || a.start == b.start) {
@@ -166,20 +169,20 @@ impl<D: Recurrent> Branch<D> {
                     last_read.map(|token| ((first_state + token - tokens.start) as u32, sentence.token_key(token)))
                 }));
                 first_state += tokens.len();
-                self.runs.push(Run { sentence: index, first_row, tokens });
+                self.runs.push(Run { sentence: index, first_token, tokens });
             }
-            first_row += len;
+            first_token += len;
         }
     }
 
-    fn lay_out(&mut self, device: &D, batch: Batch<D>) -> Result<()> {
+    fn lay_out(&mut self, device: &D, batch: Batch<D>, rows: &[u32]) -> Result<()> {
         self.plan(batch);
         let Self { encoder, runs, last_states, lookups: [token_rows, state_rows], .. } = self;
         let stretches = runs.iter().map(|run| (&batch.examples.sentences[run.sentence], run.tokens.clone()));
         encoder.lay_out(device, batch, stretches, |_| 0)?;
         token_rows.assign(
             device,
-            runs.iter().flat_map(|run| run.tokens.clone().map(|token| [(run.first_row + token) as u32])),
+            runs.iter().flat_map(|run| run.tokens.clone().map(|token| [rows[run.first_token + token]])),
         )?;
         state_rows.assign(device, last_states.iter().map(|last| last.map(|(state, _)| state)))?;
         if !batch.is_training() {
@@ -190,7 +193,7 @@ impl<D: Recurrent> Branch<D> {
             encoder.constant_rows.plan_backward(device, 1, Sparsity::Dense)?;
         }
         state_rows.plan_backward(device, token_rows.rows(), Sparsity::Dense)?;
-        token_rows.plan_backward(device, batch.sentences().map(|sentence| sentence.forms.len()).sum(), Sparsity::Dense)
+        token_rows.plan_backward(device, rows.len(), Sparsity::Dense)
     }
 
     /// Writes this part's columns of `joined`. In training, returns the backward pass, which takes the gradient of
@@ -199,7 +202,7 @@ impl<D: Recurrent> Branch<D> {
         &'a mut self,
         device: &'a D,
         batch: Batch<'a, D>,
-        all_tokens: &Matrix<D>,
+        all_tokens: &'a Matrix<D>,
         joined: &mut Matrix<D>,
     ) -> Result<Option<impl Stage<D> + use<'a, D>>> {
         let Self { encoder, embedding, last_keys, lookups: [token_rows, state_rows], values: [tokens, states], .. } =
@@ -209,8 +212,19 @@ impl<D: Recurrent> Branch<D> {
         // Only the states that candidates pick need their dropout.
         let place = move || batch.masked("states", last_keys, column, 0);
 
-        token_rows.forward(device, all_tokens, tokens)?;
-        let trace = encoder.forward(device, batch, tokens, embedding.as_ref().map(|table| &table.value), states)?;
+        let tokens = if batch.is_training() {
+            token_rows.forward(device, all_tokens, tokens)?;
+            tokens
+        } else {
+            all_tokens
+        };
+        let trace = encoder.forward(
+            device,
+            batch,
+            (tokens, token_rows),
+            embedding.as_ref().map(|table| &table.value),
+            states,
+        )?;
         state_rows.forward_into(device, states, joined, place())?;
 
         let [tokens, states_gradient] = &mut self.gradients;

@@ -89,8 +89,8 @@ impl<D: Recurrent> Network<D> {
         let Self { embedding, output, tokens, tokens_gradient, .. } = self;
         embedding.lay_out(device, batch)?;
         match &mut self.body {
-            Body::Dlrnn(body) => body.lay_out(device, batch)?,
-            Body::Fbrnn(body) => body.lay_out(device, batch)?,
+            Body::Dlrnn(body) => body.lay_out(device, batch, &embedding.rows)?,
+            Body::Fbrnn(body) => body.lay_out(device, batch, &embedding.rows)?,
         }
         output.lay_out(device, batch)?;
 

@@ -4,15 +4,16 @@
 //! to its left and to its right are learned as two sets of extensions, and any pair of them makes a candidate. So
 //! `has been stolen` and `leaked online` also give `has been leaked online`.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use foldhash::HashMap;
-use nuggets_text::{Token, is_stop_word};
-use serde::{Deserialize, Serialize};
+use foldhash::{HashMap, HashSet};
+use nuggets_text::{Token, is_stop_word, is_word};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::Gold;
-use crate::tokenised::{Tokenised, is_word};
+use crate::tokenised::{Tokenised, lower_case};
 
 /// The most tokens on one side of an anchor.
 const MAX_REACH: usize = 6;
@@ -22,24 +23,34 @@ const MIN_PRECISION: f64 = 0.02;
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Candidates {
     /// In lower case.
-    pub anchors: BTreeSet<String>,
+    pub anchors: Words,
     /// To the left and to the right, as symbols from the anchor outwards.
-    extensions: [BTreeSet<String>; 2],
+    extensions: [Words; 2],
     every_word: bool,
 }
 
-/// A sentence's tokens as the patterns see them.
-struct Symbols {
-    words: Vec<String>,
-    /// The part of speech where the corpus has it. Otherwise a function word stands for itself, and any other is `*`.
-    classes: Vec<String>,
+/// A set that is written in order, so that a model's file is always the same.
+#[derive(Debug, Deserialize)]
+pub struct Words(pub HashSet<String>);
+
+impl Serialize for Words {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        BTreeSet::from_iter(&self.0).serialize(serializer)
+    }
 }
 
-impl Symbols {
-    fn new(tokens: &[Token]) -> Self {
-        let words: Vec<String> = tokens.iter().map(|token| token.text.to_lowercase()).collect();
-        let class = |(token, word): (&Token, &String)| match token.part_of_speech {
-            Some(tag) => format!("<{tag}>"),
+/// A sentence's tokens as the patterns see them.
+struct Symbols<'a> {
+    words: Vec<Cow<'a, str>>,
+    /// The part of speech where the corpus has it. Otherwise a function word stands for itself, and any other is `*`.
+    classes: Vec<Cow<'a, str>>,
+}
+
+impl<'a> Symbols<'a> {
+    fn new(tokens: &[Token<'a>]) -> Self {
+        let words: Vec<_> = tokens.iter().map(|token| lower_case(token.text)).collect();
+        let class = |(token, word): (&Token, &Cow<'a, str>)| match token.part_of_speech {
+            Some(tag) => format!("<{tag}>").into(),
             None if is_stop_word(word) || !is_word(word) => word.clone(),
             None => "*".into(),
         };
@@ -49,7 +60,7 @@ impl Symbols {
     /// Calls `visit(reach, pattern)` for each extension of `anchor` on one side, spelt in words and in classes.
     fn for_each_extension(&self, anchor: usize, side: usize, mut visit: impl FnMut(usize, &str)) {
         let room = if side == 0 { anchor } else { self.words.len() - 1 - anchor };
-        let [mut words, mut classes] = [String::new(), String::new()];
+        let [mut words, mut classes] = [(); 2].map(|()| String::with_capacity(64));
         for reach in 1..=room.min(MAX_REACH) {
             let token = if side == 0 { anchor - reach } else { anchor + reach };
             words.extend([" ", &self.words[token]]);
@@ -81,14 +92,14 @@ impl Candidates {
         }
         // The added 2 keeps a word that was seen once from beating a well-attested trigger.
         let telling = |word: &str| words[word].hits / (words[word].total + 2.0);
-        let mut anchors = BTreeSet::new();
+        let mut anchors = HashSet::default();
         let mut patterns = [BTreeMap::<String, Tally>::new(), BTreeMap::new()];
         for (symbols, nuggets) in &sentences {
             for nugget in nuggets {
                 let by_telling =
                     |&a: &usize, &b: &usize| telling(&symbols.words[a]).total_cmp(&telling(&symbols.words[b]));
                 let anchor = nugget.clone().max_by(by_telling).expect("a nugget has a token");
-                anchors.insert(symbols.words[anchor].clone());
+                anchors.insert(symbols.words[anchor].to_string());
                 for (side, wanted) in [anchor - nugget.start, nugget.end - 1 - anchor].into_iter().enumerate() {
                     symbols.for_each_extension(anchor, side, |reach, pattern| {
                         if reach == wanted {
@@ -100,7 +111,7 @@ impl Candidates {
         }
 
         for (symbols, _) in &sentences {
-            for anchor in (0..symbols.words.len()).filter(|&token| anchors.contains(&symbols.words[token])) {
+            for anchor in (0..symbols.words.len()).filter(|&token| anchors.contains(&*symbols.words[token])) {
                 for (side, patterns) in patterns.iter_mut().enumerate() {
                     symbols.for_each_extension(anchor, side, |_, pattern| {
                         patterns.get_mut(pattern).into_iter().for_each(|tally| tally.total += 1.0);
@@ -114,7 +125,7 @@ impl Candidates {
                 .map(|(pattern, _)| pattern)
                 .collect()
         });
-        Self { anchors, extensions, every_word }
+        Self { anchors: Words(anchors), extensions: extensions.map(Words), every_word }
     }
 
     /// A sentence's candidates, sorted.
@@ -122,11 +133,11 @@ impl Candidates {
         let symbols = Symbols::new(tokens);
         let mut found = Vec::new();
         for (token, word) in symbols.words.iter().enumerate() {
-            if self.anchors.contains(word) {
+            if self.anchors.0.contains(&**word) {
                 let [left, right] = [0, 1].map(|side| {
                     let mut reaches = vec![0];
                     symbols.for_each_extension(token, side, |reach, pattern| {
-                        reaches.extend(self.extensions[side].contains(pattern).then_some(reach));
+                        reaches.extend(self.extensions[side].0.contains(pattern).then_some(reach));
                     });
                     reaches
                 });

@@ -16,7 +16,7 @@ use nuggets_core::{Precision, require};
 use nuggets_text::{Document, Vectors, check_disjoint};
 
 use crate::checkpoint::{Unfinished, WORD_TABLE};
-use crate::detector::Predictor;
+use crate::predictor::Predictor;
 use crate::tokenised::Tokenised;
 use crate::{Architecture, Checkpoint, Coverage, Error, Kernels, Network, Paraphrases, Result, Settings, to_f32};
 use identity::Identity;

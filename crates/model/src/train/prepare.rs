@@ -41,9 +41,10 @@ pub fn prepare<D: Kernels>(
     if settings.model == Architecture::Fbrnn {
         report(Progress::Preparing("candidates"));
         let mut candidates = Candidates::learn(&train, settings.every_word);
-        let near = neighbours(device, &pretrained, &candidates.anchors, settings.neighbours)?;
-        let rephrased = paraphrases.unwrap_or_default().of(&candidates.anchors);
-        candidates.anchors.extend(near.into_iter().chain(rephrased));
+        let anchors = candidates.anchors.0.iter().cloned().collect();
+        let near = neighbours(device, &pretrained, &anchors, settings.neighbours)?;
+        let rephrased = paraphrases.unwrap_or_default().of(&anchors);
+        candidates.anchors.0.extend(near.into_iter().chain(rephrased));
         scheme.candidates = Some(candidates);
     }
     let coverage = scheme.coverage(if dev.is_empty() { &train } else { &dev });

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Epoch;
 use super::learner::Learner;
-use crate::detector::Predictor;
+use crate::predictor::Predictor;
 use crate::{Decoding, Examples, Kernels, Network, Result, Settings, all_finite};
 
 /// On a small corpus a few epochs are only a few steps, too few to call a lull the end.

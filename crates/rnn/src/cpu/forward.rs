@@ -54,7 +54,7 @@ impl Shard {
                 }
             }
 
-            let _phase = trace::mark(PHASE);
+            let _phase = trace::mark("copying outputs");
             let hidden = self.hidden.all().columns(0..job.config.hidden);
             for (slot, &token) in tokens.iter().enumerate() {
                 output.row_mut(token).copy_from_slice(hidden.row(slot));

@@ -19,6 +19,7 @@ mod shard;
 mod split;
 
 use nuggets_core::{Device, Matrix, Result};
+use nuggets_dense::Gather;
 use nuggets_simd::{Cpu, Grid, Hand, LANES, RowsMut, Simd, dispatch};
 
 use crate::{Cell, Input, InputGradient, Layer, Output, OutputGradient, Pass, Recurrent, State};
@@ -46,10 +47,22 @@ impl Recurrent for Cpu {
     }
 
     fn forward(&self, layer: &mut Layer<Self>, input: Input<Self>, output: Output<Self>, pass: Pass) -> Result<()> {
-        dispatch!(self, s => {
-            let cpu = split::repaid(s, self, layer.config, input.batch);
-            cpu.enter(|| forward(s, &cpu, layer, input, output, pass))
-        })
+        let cpu = split::repaid(self, layer.config, input.batch);
+        cpu.enter(|| dispatch!(cpu, s => forward(s, &cpu, layer, input, None, output, pass)))
+    }
+
+    fn infer_looked_up(
+        &self,
+        layer: &mut Layer<Self>,
+        input: Input<Self>,
+        lookup: &Gather<Self>,
+        output: Output<Self>,
+    ) -> Result<()> {
+        let rows @ Some(_) = lookup.one_each(input.tokens.rows()) else {
+            return layer.look_up_and_infer(self, input, lookup, output);
+        };
+        let cpu = split::repaid(self, layer.config, input.batch);
+        cpu.enter(|| dispatch!(cpu, s => forward(s, &cpu, layer, input, rows, output, Pass::Infer)))
     }
 
     fn backward(
@@ -59,10 +72,8 @@ impl Recurrent for Cpu {
         upstream: OutputGradient<Self>,
         gradient: InputGradient<Self>,
     ) -> Result<()> {
-        dispatch!(self, s => {
-            let cpu = split::repaid(s, self, layer.config, input.batch);
-            cpu.enter(|| backward(s, &cpu, layer, input, upstream, gradient))
-        })
+        let cpu = split::repaid(self, layer.config, input.batch);
+        cpu.enter(|| dispatch!(cpu, s => backward(s, &cpu, layer, input, upstream, gradient)))
     }
 }
 
@@ -71,15 +82,16 @@ fn forward<S: Simd>(
     cpu: &Cpu,
     layer: &mut Layer<Cpu>,
     input: Input<Cpu>,
+    looked_up: Option<&[u32]>,
     output: Output<Cpu>,
     pass: Pass,
 ) -> Result<()> {
     let Layer { config, packed, workspace: Workspace { plan, shards, distinct, .. }, .. } = layer;
     let (config, directions) = (*config, config.directions.count());
-    let split = Split::new(s, cpu.threads(), config, input.batch.sequences());
+    let split = Split::new(cpu, config, input.batch.sequences());
     plan.draw(input.batch, split.groups);
     let schedule = Schedule::new(cpu, config, split, plan, &packed[..directions], &input, pass);
-    let distinct = distinct.project(s, cpu, &schedule, input)?;
+    let distinct = looked_up.map(|rows| distinct.project(s, cpu, &schedule, input.tokens.into(), rows)).transpose()?;
     shards.resize_with(shards.len().max(schedule.jobs().len()), Shard::default);
     schedule.jobs().zip(&mut *shards).try_for_each(|(job, shard)| shard.reserve(s, job))?;
 
@@ -105,8 +117,8 @@ fn backward<S: Simd>(
     upstream: OutputGradient<Cpu>,
     gradient: InputGradient<Cpu>,
 ) -> Result<()> {
-    let Layer { config, weights, packed, workspace: Workspace { plan, shards, gradients, .. } } = layer;
-    let split = Split::new(s, cpu.threads(), *config, input.batch.sequences());
+    let Layer { config, weights, packed, workspace: Workspace { plan, shards, gradients, .. }, .. } = layer;
+    let split = Split::new(cpu, *config, input.batch.sequences());
     plan.find_homes();
     let schedule = Schedule::new(cpu, *config, split, plan, &packed[..weights.len()], &input, Pass::Train);
     let wants_initial = gradient.initial.is_some();

@@ -7,7 +7,6 @@ use nuggets_simd::gemm::{Piece, Product, gathered};
 use nuggets_simd::{Cpu, Grid, Rows, Simd};
 
 use super::shard::{Job, Schedule};
-use crate::Input;
 
 const PHASE: &str = "input projection";
 
@@ -69,45 +68,50 @@ impl Chunk {
     }
 }
 
-/// Each distinct token of a batch, projected once; see [`Input::first_alike`].
+/// The rows of a table that a batch looks up, each projected once.
 #[derive(Default)]
 pub struct Distinct {
     product: Product,
-    /// For each direction.
+    /// For each direction, a row for each of `used`.
     tables: [Grid; 2],
-    tokens: Vec<usize>,
+    used: Vec<usize>,
+    /// The place in `used` of each row of the table. Stale where `used` does not name the row at that place.
+    row_places: Vec<usize>,
+    /// The same for each token.
     places: Vec<usize>,
 }
 
 impl Distinct {
-    /// Does nothing unless the input says which tokens are alike.
     pub fn project<S: Simd>(
         &mut self,
         s: S,
         cpu: &Cpu,
         schedule: &Schedule,
-        input: Input<Cpu>,
-    ) -> Result<Option<&Self>> {
-        let Some(first_alike) = input.first_alike else { return Ok(None) };
-        self.tokens.clear();
-        self.places.clear();
-        for (token, &first) in first_alike.iter().enumerate() {
-            self.places.push(self.places.get(first as usize).copied().unwrap_or_else(|| {
-                self.tokens.push(token);
-                self.tokens.len() - 1
-            }));
-        }
-        let (tokens, config) = (Rows::from(input.tokens), schedule.config);
+        table: Rows,
+        looked_up: &[u32],
+    ) -> Result<&Self> {
+        let Self { product, tables, used, row_places, places } = self;
+        row_places.resize(table.height(), 0);
+        used.clear();
+        places.clear();
+        places.extend(looked_up.iter().map(|&row| row as usize).map(|row| {
+            if used.get(row_places[row]) != Some(&row) {
+                row_places[row] = used.len();
+                used.push(row);
+            }
+            row_places[row]
+        }));
         let left = gathered(
-            self.tokens.len(),
+            used.len(),
             #[inline(always)]
-            |row| tokens.row(self.tokens[row]),
+            |place| table.row(used[place]),
         );
-        self.product.reserve(s, cpu, [self.tokens.len(), config.input], PHASE)?;
-        for (table, packed) in self.tables.iter_mut().zip(schedule.packed) {
-            table.resize(self.tokens.len(), config.cell.gates() * schedule.width)?;
-            self.product.write(s, cpu, &left, packed.input.forward.all(), None, table.all_mut());
+        product.reserve(s, cpu, [used.len(), table.width()], PHASE)?;
+        for (projected, packed) in tables.iter_mut().zip(schedule.packed) {
+            projected.resize(used.len(), schedule.config.cell.gates() * schedule.width)?;
+            product.write(s, cpu, &left, packed.input.forward.all(), None, projected.all_mut());
         }
-        Ok(Some(self))
+        drop(left);
+        Ok(self)
     }
 }

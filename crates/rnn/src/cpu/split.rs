@@ -4,7 +4,7 @@ use std::fmt;
 
 use nuggets_core::Ragged;
 use nuggets_simd::gemm::TILE_ROWS;
-use nuggets_simd::{Cpu, Simd, blocks, dispatch};
+use nuggets_simd::{Cpu, blocks};
 
 use super::plan::Plan;
 use crate::Config;
@@ -35,12 +35,12 @@ pub struct Split {
 impl Split {
     /// The split that `cpu` uses for this batch.
     pub fn of(cpu: &Cpu, config: Config, batch: &Ragged) -> Self {
-        dispatch!(cpu, s => Self::new(s, repaid(s, cpu, config, batch).threads(), config, batch.sequences()))
+        Self::new(&repaid(cpu, config, batch), config, batch.sequences())
     }
 
-    pub(super) fn new<S: Simd>(_: S, threads: usize, config: Config, sequences: usize) -> Self {
-        let (directions, width) = (config.directions.count(), blocks(config.hidden));
-        let step_words = config.cell.gates() * config.hidden * config.hidden / S::PER_WORD;
+    pub(super) fn new(cpu: &Cpu, config: Config, sequences: usize) -> Self {
+        let (threads, directions, width) = (cpu.threads(), config.directions.count(), blocks(config.hidden));
+        let step_words = config.cell.gates() * config.hidden * config.hidden / cpu.operands_per_word();
         let to_fit_the_cache = if sequences < WIDE_BATCH { step_words.div_ceil(CACHED_WORDS) } else { 1 };
         let to_fill_tiles = threads.div_ceil(directions * (sequences / TILE_ROWS).max(1));
         let useful = Cpu::threads_worth(step_words * TILE_ROWS);
@@ -81,9 +81,9 @@ impl fmt::Display for Split {
 }
 
 /// The device, with only the threads that a pass over this batch repays.
-pub fn repaid<S: Simd>(_: S, cpu: &Cpu, config: Config, batch: &Ragged) -> Cpu {
+pub fn repaid(cpu: &Cpu, config: Config, batch: &Ragged) -> Cpu {
     // A gate's squashing takes as long as about this many multiplies.
     const SQUASHING: usize = 128;
-    let per_token = config.bias_width() * ((config.input + config.hidden) / S::PER_WORD + SQUASHING);
+    let per_token = config.bias_width() * ((config.input + config.hidden) / cpu.operands_per_word() + SQUASHING);
     cpu.for_work(per_token.saturating_mul(batch.tokens().max(TILE_ROWS)))
 }

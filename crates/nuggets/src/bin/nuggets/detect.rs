@@ -1,11 +1,9 @@
 //! `nuggets detect`.
 
 use std::path::PathBuf;
-use std::sync::mpsc::{self, SyncSender};
-use std::{panic, thread};
 
 use anyhow::Result;
-use nuggets::text::{Document, ReadSummary, read_documents};
+use nuggets::text::{Document, read_documents};
 use nuggets::{Checkpoint, Detector};
 
 use crate::corpus::{self, OutputArgs};
@@ -38,67 +36,30 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     let checkpoint = Checkpoint::open(&args.model)?;
     let mut writer = args.output.create()?;
-    // The next chunk is read and tokenised while the model works. A failure here does not wait for that thread, which
-    // may be waiting for standard input.
-    let ((sender, chunks), paths) = (mpsc::sync_channel(0), args.paths.clone());
-    let reading = thread::spawn(move || read_chunks(&paths, &sender));
-    let opened = args.device.open()?;
+    let (opened, mut reader) = (args.device.open()?, read_documents(&args.paths));
     let progress = Progress::new("detecting", None, "documents");
     on_device!(opened, device => {
         let mut detector = Detector::new(device, checkpoint)?;
-        for mut chunk in chunks {
-            detector.detect(&mut chunk.documents)?;
-            progress.advance(chunk.documents.len());
-            chunk.into_documents().try_for_each(|document| writer.write(&document))?;
+        while let Some(mut documents) = next_chunk(&mut reader)? {
+            detector.detect(&mut documents)?;
+            progress.advance(documents.len());
+            documents.iter().try_for_each(|document| writer.write(document))?;
             writer.flush()?;
         }
     });
-    let read = reading.join().unwrap_or_else(|payload| panic::resume_unwind(payload))?;
     let written = writer.finish()?;
-    progress.say(format_args!("read: {read}\nfound: {written}"));
+    progress.say(format_args!("read: {}\nfound: {written}", reader.summary()));
     Ok(())
 }
 
-/// Documents whose tokens are all found.
-#[derive(Default)]
-struct Chunk {
-    documents: Vec<Document>,
-    /// Whether each came with its own.
-    had_tokens: Vec<bool>,
-    bytes: usize,
-}
-
-impl Chunk {
-    fn push(&mut self, mut document: Document) {
-        self.had_tokens.push(!document.given_sentences.is_empty());
-        if document.given_sentences.is_empty() {
-            document.given_sentences = document.tokens_to_keep();
-        }
-        self.bytes += size_of_val(&document) + document.text.len();
-        self.documents.push(document);
-    }
-
-    /// The documents without the tokens that they were lent.
-    fn into_documents(self) -> impl Iterator<Item = Document> {
-        let restore = |(document, had_tokens)| {
-            if had_tokens { document } else { Document { given_sentences: Vec::new(), ..document } }
-        };
-        self.documents.into_iter().zip(self.had_tokens).map(restore)
-    }
-}
-
-fn read_chunks(paths: &[PathBuf], sender: &SyncSender<Chunk>) -> Result<ReadSummary> {
-    let (mut reader, mut chunk) = (read_documents(paths), Chunk::default());
-    for document in reader.by_ref() {
-        let document = document?;
+fn next_chunk(reader: &mut impl Iterator<Item = nuggets::text::Result<Document>>) -> Result<Option<Vec<Document>>> {
+    let (mut documents, mut bytes) = (Vec::new(), 0);
+    while bytes < CHUNK_BYTES
+        && let Some(document) = reader.next().transpose()?
+    {
         corpus::require_text(&document)?;
-        chunk.push(document);
-        if chunk.bytes >= CHUNK_BYTES {
-            sender.send(std::mem::take(&mut chunk))?;
-        }
+        bytes += size_of_val(&document) + document.text.len();
+        documents.push(document);
     }
-    if !chunk.documents.is_empty() {
-        sender.send(chunk)?;
-    }
-    Ok(reader.summary().clone())
+    Ok((!documents.is_empty()).then_some(documents))
 }
