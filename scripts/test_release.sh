@@ -6,6 +6,9 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export CARGO_TARGET_DIR=$work/target CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_OPT_LEVEL=0 CARGO_PROFILE_DEV_DEBUG=false
 
+# The workspace optimises its kernels even in the dev profile.
+for kernels in dense pvdm rnn sgns simd; do echo "profile.dev.package.nuggets-$kernels.opt-level = 0"; done >"$work/unoptimised.toml"
+
 step() { echo "[${SECONDS}s] $*"; }
 
 train_and_detect() {
@@ -43,7 +46,7 @@ step "install from git"
 git init --quiet repository
 git -C "$root" --git-dir="$work/repository/.git" --work-tree=. add --all
 git -C repository -c user.name=test -c user.email= -c commit.gpgsign=false commit --quiet --no-verify --message snapshot
-cargo install --quiet --git "file://$work/repository" nuggets --locked --debug --root from-git
+cargo install --quiet --config unoptimised.toml --git "file://$work/repository" nuggets --locked --debug --root from-git
 train_and_detect from-git
 
 step "use nuggets-rnn alone"
