@@ -43,6 +43,29 @@ fn detections_are_the_same_in_every_format() {
 }
 
 #[test]
+fn no_output_replaces_an_input() {
+    let desk = Desk::with_model();
+    let model = desk.get("model");
+    for command in [
+        "detect model gold.jsonl --out model",
+        "detect model gold.jsonl --out ./gold.jsonl",
+        "convert gold.jsonl --to tbf --out gold.jsonl",
+    ] {
+        desk.refuses(command, "something else too");
+    }
+    assert_eq!((desk.get("model"), desk.get("gold.jsonl")), (model, GOLD.into()));
+}
+
+#[test]
+fn detections_do_not_depend_on_the_threads() {
+    let desk = Desk::with_model();
+    let copies = (0..80).map(|copy| GOLD.replace(r#"{"id": ""#, &format!(r#"{{"id": "{copy}-"#)));
+    desk.put("many.jsonl", copies.collect::<String>());
+    let [one, three] = [1, 3].map(|threads| desk.stdout(&format!("detect model many.jsonl --threads {threads}"), ""));
+    assert!(one == three && one.len() > 200_000 && one.contains("score"));
+}
+
+#[test]
 fn nuggets_need_their_text_for_anything_but_scoring() {
     let desk = Desk::with_gold();
     desk.stdout("convert gold.jsonl --out gold.tbf", "");

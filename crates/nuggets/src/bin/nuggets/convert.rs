@@ -29,7 +29,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let mut writer = args.output.create()?;
+    let mut writer = args.output.create(args.paths.iter().chain(&args.text))?;
     let needs_text = !matches!(args.output.format(), OutputFormat::Jsonl | OutputFormat::Tbf);
     let mut reader = read_documents(&args.paths);
     if !args.text.is_empty() {

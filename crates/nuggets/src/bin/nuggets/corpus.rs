@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use nuggets::text::{Document, DocumentWriter, OutputFormat, read_documents};
 
 use crate::one_of;
+use crate::outputs::ensure_apart;
 
 /// Reads all of `paths`, and says on standard error what was found and repaired.
 pub fn read(role: &str, paths: &[PathBuf]) -> Result<Vec<Document>> {
@@ -51,7 +52,9 @@ impl OutputArgs {
         self.to.unwrap_or_else(|| OutputFormat::of_path(self.path()))
     }
 
-    pub fn create(&self) -> Result<DocumentWriter> {
+    /// Refuses to replace one of the command's `inputs`.
+    pub fn create<'a>(&self, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<DocumentWriter> {
+        ensure_apart(self.path(), inputs)?;
         Ok(DocumentWriter::create(self.path(), self.format())?)
     }
 

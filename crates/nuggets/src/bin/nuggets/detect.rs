@@ -35,7 +35,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let checkpoint = Checkpoint::open(&args.model)?;
-    let mut writer = args.output.create()?;
+    let mut writer = args.output.create(args.paths.iter().chain([&args.model]))?;
     let (opened, mut reader) = (args.device.open()?, read_documents(&args.paths));
     let progress = Progress::new("detecting", None, "documents");
     on_device!(opened, device => {

@@ -15,6 +15,7 @@ mod detect;
 mod device;
 mod embed;
 mod info;
+mod outputs;
 mod progress;
 mod score;
 mod settings;

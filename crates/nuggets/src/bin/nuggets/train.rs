@@ -3,7 +3,6 @@
 mod destination;
 mod interrupt;
 
-use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
@@ -15,6 +14,7 @@ use serde_json::json;
 
 use crate::corpus;
 use crate::device::{DeviceArgs, Opened, on_device};
+use crate::outputs::ensure_apart;
 use crate::progress::{Progress, say};
 use crate::settings::SettingsArgs;
 use destination::Destination;
@@ -64,7 +64,10 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let settings = args.settings.resolve()?;
-    check_outputs_are_distinct(args)?;
+    let inputs =
+        [&args.train, &args.dev, &args.test].into_iter().flatten().chain(&args.vectors).chain(&args.paraphrases);
+    ensure_apart(&args.out, inputs.clone().chain(&args.export_examples))?;
+    args.export_examples.iter().try_for_each(|path| ensure_apart(path, inputs.clone()))?;
     let destination = Destination::new(&args.out)?;
     args.export_examples.iter().try_for_each(|path| Output::create(path).map(drop))?;
     let opened = args.device.open()?;
@@ -74,22 +77,6 @@ pub fn run(args: &Args) -> Result<()> {
         Opened::Cuda(cuda) => cuda.description().name.to_string(),
     };
     on_device!(opened, device => train(device, device.precision(), &hardware, &settings, destination, args))
-}
-
-fn check_outputs_are_distinct(args: &Args) -> Result<()> {
-    let place = |path: &PathBuf| fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok();
-    let inputs = [&args.train, &args.dev, &args.test].into_iter().flatten();
-    let mut taken: Vec<_> = inputs.chain(&args.vectors).chain(&args.paraphrases).filter_map(place).collect();
-    for output in [&args.out].into_iter().chain(&args.export_examples).filter(|path| path.is_file() || !path.exists()) {
-        let place = place(output);
-        ensure!(
-            place.as_ref().is_none_or(|place| !taken.contains(place)),
-            "{}: this command uses that file for something else too; choose another name",
-            output.display()
-        );
-        taken.extend(place);
-    }
-    Ok(())
 }
 
 fn train(

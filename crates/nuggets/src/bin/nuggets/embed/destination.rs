@@ -1,10 +1,11 @@
 //! Where a result will go, checked before the work.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use nuggets_text::Output;
+
+use crate::outputs::ensure_apart;
 
 pub struct Destination<'a> {
     path: &'a Path,
@@ -16,12 +17,7 @@ impl<'a> Destination<'a> {
     /// Fails if `path` cannot be written, or would replace one of the `others` that the command uses.
     pub fn check<'b>(path: &'a Path, others: impl IntoIterator<Item = &'b PathBuf>) -> Result<Self> {
         let is_stream = path.exists() && !path.is_file();
-        let place = |path: &Path| fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok();
-        ensure!(
-            is_stream || !others.into_iter().filter_map(|other| place(other)).any(|other| Some(other) == place(path)),
-            "{}: this command uses that file for something else too; choose another name",
-            path.display()
-        );
+        ensure_apart(path, others)?;
         Ok(Self { path, stream: Some(Output::create(path)?).filter(|_| is_stream) })
     }
 
