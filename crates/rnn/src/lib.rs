@@ -28,6 +28,8 @@ mod signals;
 mod stack;
 
 pub use config::{Cell, Config, Directions};
+// Only for `nuggets bench` to report; it changes with the kernels.
+#[doc(hidden)]
 pub use cpu::Split;
 #[cfg(feature = "cuda")]
 pub use cuda::{Layout, Leg, Route};

@@ -28,6 +28,7 @@
 #![allow(unsafe_code)]
 
 mod cpu;
+#[doc(hidden)]
 pub mod gemm;
 mod grid;
 mod isa;
@@ -41,11 +42,17 @@ mod vector;
 mod window;
 
 pub use cpu::Cpu;
-pub use grid::Grid;
-pub use isa::{Isa, Simd, Token};
-pub use prefetch::Prefetcher;
+pub use isa::{Isa, Simd};
 use shared::Line;
-pub use shared::{SharedRow, SharedRows, prefetch};
-pub use split::{Hand, Sections};
-pub use vector::{LANES, Vector, blocks};
-pub use window::{Rows, RowsMut, Window};
+pub use vector::{LANES, Vector};
+// What the workspace's kernels are built from. These are no part of the interface, and change with the kernels.
+#[doc(hidden)]
+pub use {
+    grid::Grid,
+    isa::Token,
+    prefetch::{Prefetcher, prefetch},
+    shared::{SharedRow, SharedRows},
+    split::{Hand, Sections},
+    vector::blocks,
+    window::{Rows, RowsMut},
+};

@@ -18,7 +18,7 @@ impl Prefetcher {
     /// Starts fetching the cache line of one value.
     #[inline(always)]
     pub fn fetch(self, row: usize, column: usize) {
-        prefetch(std::ptr::without_provenance(self.start + (row * self.stride + column) * size_of::<f32>()));
+        prefetch_address(std::ptr::without_provenance(self.start + (row * self.stride + column) * size_of::<f32>()));
     }
 
     /// Starts fetching the same column of `SECTIONS` sections, which stand `apart` columns apart.
@@ -43,8 +43,14 @@ impl Prefetcher {
     }
 }
 
+/// Starts fetching the cache line in which `value` begins.
 #[inline(always)]
-pub(crate) fn prefetch(_address: *const f32) {
+pub fn prefetch<T>(value: &T) {
+    prefetch_address(std::ptr::from_ref(value).cast());
+}
+
+#[inline(always)]
+pub(crate) fn prefetch_address(_address: *const f32) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 CPU has the instruction, and it cannot fault on any address.
     unsafe {

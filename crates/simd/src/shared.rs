@@ -116,12 +116,6 @@ impl SharedRow<'_> {
     }
 }
 
-/// Starts fetching the cache line in which `value` begins, to read it.
-#[inline(always)]
-pub fn prefetch<T>(value: &T) {
-    crate::prefetch::prefetch(std::ptr::from_ref(value).cast());
-}
-
 #[cfg(test)]
 mod tests {
     use nuggets_core::{HostBuffer, Precision};

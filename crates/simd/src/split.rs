@@ -63,7 +63,7 @@ impl<'a> Sections<'a> {
         self.first.prefetcher()
     }
 
-    /// The top left corner of every section; see [`Window::corner`](crate::Window::corner).
+    /// The top left corner of every section; see [`RowsMut::corner`].
     #[inline(always)]
     #[must_use]
     pub fn corner(self, rows: usize, width: usize) -> Self {

@@ -2,8 +2,7 @@
 
 use std::marker::PhantomData;
 
-use crate::prefetch::prefetch;
-use crate::{LANES, Rows, Simd, Vector};
+use crate::{LANES, Rows, Simd, Vector, prefetch};
 
 /// How many rows of this width to fetch ahead, so that enough cache lines are on their way.
 #[inline(always)]
@@ -27,8 +26,8 @@ pub trait Source: Sync {
     fn fetch(&self, row: usize) {
         if row < self.height() {
             let values = self.row(row);
-            values.chunks(LANES).for_each(|line| prefetch(line.as_ptr()));
-            prefetch(values.as_ptr_range().end.wrapping_sub(1));
+            values.chunks(LANES).for_each(|line| prefetch(&line[0]));
+            values.last().into_iter().for_each(prefetch);
         }
     }
 }

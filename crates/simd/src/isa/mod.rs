@@ -209,7 +209,7 @@ pub trait Instructions: Copy + Send + Sync + 'static {
 
     #[inline(always)]
     fn prefetch_line(self, lines: &[Line], index: usize) {
-        crate::prefetch::prefetch(lines.as_ptr().wrapping_add(index).cast());
+        crate::prefetch::prefetch_address(lines.as_ptr().wrapping_add(index).cast());
     }
 
     /// `sums` plus the products of the operands in each word of `a` and `b`.

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::device::{DeviceArgs, Opened, on_device};
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  nuggets info\n  nuggets info --device cuda --json")]
 pub struct Args {
     /// Print one JSON object
     #[arg(long)]

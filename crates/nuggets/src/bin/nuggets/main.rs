@@ -30,7 +30,15 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 /// Fast word and document vectors, recurrent kernels and event detection.
 #[derive(Parser)]
-#[command(name = "nuggets", version)]
+#[command(
+    name = "nuggets",
+    version,
+    after_help = "\
+Examples:
+  nuggets embed words corpus.txt --out words.bin
+  nuggets train --model dlrnn --vectors words.bin --train train/ --dev dev/ --out model.safetensors
+  nuggets detect model.safetensors news/ --out events.html"
+)]
 #[allow(clippy::large_enum_variant, reason = "one value is made, once")]
 enum Command {
     /// Show the device that the other commands would use
@@ -91,4 +99,28 @@ where
     T: strum::VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
 {
     PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse())
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn every_help_has_an_example_that_parses() {
+        let mut commands = vec![Command::command()];
+        while let Some(command) = commands.pop() {
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            // An example may stand in a pipeline, and have a remark after it.
+            let lines = help.lines().filter(|line| line.starts_with("  "));
+            let parts = lines.filter_map(|line| line.trim().split("  ").next()).flat_map(|line| line.split(" | "));
+            let examples: Vec<_> = parts.filter(|part| part.starts_with("nuggets ")).collect();
+            assert!(!examples.is_empty(), "{} has no example", command.get_name());
+            for example in examples {
+                assert_eq!(Command::try_parse_from(example.split(' ')).err().map(|error| error.to_string()), None);
+            }
+            commands.extend(command.get_subcommands().cloned());
+        }
+    }
 }

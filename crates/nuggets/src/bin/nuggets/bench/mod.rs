@@ -13,18 +13,24 @@ use nuggets::Architecture;
 use nuggets::base::Random;
 
 #[derive(clap::Subcommand)]
+#[command(after_help = "Example:\n  nuggets bench rnn --cell gru --input 128 --hidden 77 --lengths 40x16 --pass infer")]
 pub enum Command {
     /// Time an LSTM or GRU layer on a batch of any lengths
     Rnn(rnn::Args),
     /// Time skip-gram on a chunk of random text
+    #[command(after_help = "Example:\n  nuggets bench sgns --dim 200 --negatives per-pair")]
     Sgns(embed::SgnsArgs),
     /// Time PV-DM training on a chunk of random text
+    #[command(after_help = "Example:\n  nuggets bench pvdm --dim 100 --threads 1")]
     Pvdm(embed::PvdmArgs),
     /// Time the matrix product of a linear layer
+    #[command(after_help = "Example:\n  nuggets bench gemm --rows 2500 --depth 300 --columns 1200")]
     Gemm(gemm::Args),
     /// Time a step of DLRNN on random sentences
+    #[command(after_help = "Example:\n  nuggets bench dlrnn --paper --lengths 25x100 --pass train")]
     Dlrnn(model::Args),
     /// Time a step of FBRNN on random sentences
+    #[command(after_help = "Example:\n  nuggets bench fbrnn --lengths 12,40x3 --pass infer --json")]
     Fbrnn(model::Args),
 }
 
