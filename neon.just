@@ -9,4 +9,5 @@ test-neon:
     export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
     export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu"
     export PROPTEST_CASES=24
-    cargo test --target {{ arm }} -p nuggets-simd -p nuggets-tests --target-dir target/arm --lib --test rnn --test dense -- --skip batches_past
+    cargo test --target {{ arm }} --target-dir target/arm -p nuggets-simd -p nuggets-sgns -p nuggets-pvdm -p nuggets-tests \
+        --lib --test rnn --test dense --test skip_gram --test paragraph_vectors -- --skip batches_past

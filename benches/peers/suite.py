@@ -32,7 +32,6 @@ TARGET_EFFORT = Effort(rounds=3, seconds_per_turn=0.2, splits_apart=True)
 GRID_EFFORT = Effort(rounds=2, seconds_per_turn=0.04, splits_apart=False)
 # No case starts later than this, which leaves the last one time to end within six minutes.
 LAYER_SECONDS = 340
-MODEL_DOCUMENTS = 100
 EPOCH_ROUNDS = 3
 
 
@@ -111,7 +110,8 @@ class Suite:
             yield replace(part, seed=seed, conditions=conditions)
 
     def models(self) -> Iterator[Part]:
-        documents = sorted(self.corpus.iterdir())[: max(1, round(MODEL_DOCUMENTS * self.options.budget))]
+        documents = sorted(self.corpus.iterdir())
+        documents = documents[: max(1, round(len(documents) * self.options.budget))]
         part = replace(self.new_part(), conditions=f"The first {len(documents)} training documents of CASIE.")
         for model, precision in product(MODELS, self.precisions):
             for cost in measure_model(self.nuggets, model, precision, documents, self.options.vectors, self.scratch):

@@ -146,8 +146,8 @@ fn a_bad_output_is_refused_before_the_corpus_is_read() {
         ("--out absent/out.bin", "absent/out.bin"),
         ("--out out.bin --save absent/model", "absent/model"),
         ("--out out.bin --save model.gz", "a model cannot be compressed"),
-        ("--out ./corpus.txt", "uses that file for something else"),
-        ("--out both --save both", "uses that file for something else"),
+        ("--out ./corpus.txt", "something else too"),
+        ("--out both --save both", "something else too"),
     ] {
         desk.refuses(&format!("embed docs corpus.txt missing.txt {outputs}"), cause);
     }
