@@ -69,7 +69,7 @@ impl<'a, F: Fn(usize) -> &'a [f32] + Sync> Source for Gathered<'a, F> {
 pub enum Form {
     /// Plain f32 values.
     Values,
-    /// Whole blocks from [`store_operands`](crate::RowsMut::store_operands).
+    /// Whole blocks from `RowsMut::store_operands`.
     Operands,
 }
 
