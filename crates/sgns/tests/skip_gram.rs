@@ -89,10 +89,12 @@ fn separates_topics(vectors: &Array2<f32>) -> bool {
 
 #[test]
 fn threads_learn_topics_and_the_loss_falls() {
-    let (words, documents) = corpus(&[50; 800]);
-    for (threads, negatives) in
-        [(1, Negatives::Shared), (2, Negatives::PerPair), (8, Negatives::Shared), (64, Negatives::Shared)]
+    // Each thread needs several parts of the text.
+    let (shared, per_pair) = (Negatives::Shared, Negatives::PerPair);
+    for (threads, negatives, count) in
+        [(1, shared, 800), (2, per_pair, 800), (4, shared, 8000), (16, shared, 8000), (64, shared, 11_000)]
     {
+        let (words, documents) = corpus(&vec![50; count]);
         let settings = Settings { dim: 20, sample: 0.0, epochs: 2, negatives, ..Settings::default() };
         let mut trainer = Trainer::new(&cpu(threads), &COUNTS, words.len() as u64, &settings).unwrap();
         let losses = trainer.learn_epochs(Chunk::new(&words, &documents), 2).unwrap();

@@ -21,6 +21,8 @@ use crate::crowd::UNSEEN_RATE;
 const HOT_ROWS: usize = 128;
 /// A copy is merged when the learning rates of the steps that it misses are expected to add up to this.
 const MERGE_AT: f32 = UNSEEN_RATE / 2.0;
+/// Among more than two threads a correction arrives several merges late, and a larger one would make the row swing.
+const UNSEEN_RATE_OF_MANY: f32 = UNSEEN_RATE / 8.0;
 /// The most uses of a copy that wait for a merge, however low the rate.
 const MAX_USES: u32 = 256;
 /// How many merges before its own a row is prefetched.
@@ -144,12 +146,15 @@ impl<'a> HotRows<'a> {
     fn merge(&mut self, s: impl Simd, row: usize) {
         // Like a lost step, a lost count does little harm, and a locked addition would wait for every store before it.
         let (own, before) = (std::mem::take(&mut self.uses[row]), self.merged[row].load(Relaxed));
-        let unseen = (before.wrapping_sub(self.seen[row]) as i32).max(0) as f32;
+        // Threads that began together have steps still to merge. Without those, their shares would be 1, 1/2, 1/3...
+        let pending = own as f32 * (self.others - 1) as f32;
+        let unseen = (before.wrapping_sub(self.seen[row]) as i32 as f32).max(pending);
         self.seen[row] = before.wrapping_add(own);
         self.merged[row].store(self.seen[row], Relaxed);
 
         let mean = own as f32 / (own as f32 + unseen);
-        let share = s.splat((UNSEEN_RATE / (unseen * self.rate_per_use)).max(mean).min(1.0));
+        let bearable = if self.others == 1 { UNSEEN_RATE } else { UNSEEN_RATE_OF_MANY };
+        let share = s.splat((bearable / (unseen * self.rate_per_use)).max(mean).min(1.0));
         let [shared, copy, original] = self.versions(row);
         for line in 0..shared.lines() {
             let merged = (copy.load(s, line) - original.load(s, line)).mul_add(share, shared.load(s, line));
@@ -195,6 +200,26 @@ mod tests {
     #[test]
     fn copies_that_miss_few_steps_lose_none() {
         assert_eq!(take_turns(2, 3, 0.025, |_| 1.0), [5.0 + 300.0; 2]);
+    }
+
+    #[test]
+    fn copies_that_begin_together_do_not_overshoot() {
+        let cpu = Cpu::new(Precision::F32).unwrap();
+        for threads in [2, 4, 16, 64] {
+            let (mut table, mut rows) = (cpu.table([HOT_ROWS, 1, 1], |_, _| 0.0).unwrap(), Vec::new());
+            let mut views = HotRows::deal(&mut table, threads, 1).unwrap();
+            dispatch!(cpu, s => {
+                for view in &mut views {
+                    view.open(s);
+                    view.locate(&[0; 200], 0.025, &mut rows);
+                    rows[0].store(0, s.splat(1.0));
+                }
+                views.into_iter().for_each(|view| view.close(s));
+            });
+            // All made the same correction, and twice that would leave the error as large as it was.
+            let merged = table.lines()[0][0];
+            assert!((1.0..=1.5).contains(&merged), "{threads} threads: {merged}");
+        }
     }
 
     #[test]
